@@ -1,0 +1,26 @@
+# The packages, and the tests that run them where users do. See docs/platforms.md.
+
+dist: .venv/.dev
+	$(BIN)/python .ci/build_dist.py
+
+test-platforms: java
+	$(MAKE) --no-print-directory --jobs 2 dist .envs/airflow/.ready
+	$(MAKE) --no-print-directory --jobs 2 .envs/wheel/.ready .envs/environment.tar.gz
+	$(RUN) pytest tests/integration
+
+# Airflow needs its own environment: its Spark provider brings pyspark-client, which clashes with pyspark.
+.envs/airflow/.ready: .ci/airflow.lock
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python $(INSTALL) --no-compile --no-deps --requirement $<
+	@touch $@
+
+# A user's plain install. The version does not change with each build, hence the uninstall.
+.envs/wheel/.ready: $(wildcard dist/*.whl) requirements.lock
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip uninstall --quiet --quiet --yes recmetrics-spark
+	$(@D)/bin/python $(INSTALL) --no-compile --constraint requirements.lock dist/*.whl
+	@touch $@
+
+.envs/environment.tar.gz: conf/emr/pack_environment.sh pyproject.toml requirements.lock
+	@mkdir -p $(@D)
+	PYTHON="$(PYTHON)" sh $< $@ --constraint requirements.lock

@@ -1,0 +1,81 @@
+# Every target sets up what it needs, inside this folder and with the versions in requirements.lock.
+PYTHON ?= python3
+# The oldest supported pair, Python 3.10 and Spark 3.5. The variable makes pyenv's shim work too.
+OLDEST_PYTHON ?= PYENV_VERSION=3.10 python3.10
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+# Activates the environment, and a Java that `make java` installed.
+RUN := PATH="$(CURDIR)/$(BIN):$$PATH" $(SHELL) -c \
+	'[ ! -d .java ] || export JAVA_HOME="$$PWD/.java/lib/jvm"; exec "$$@"' run
+
+.PHONY: demo install test lint test-integration test-oldest test-connect test-platforms movielens bench bench-peers java
+
+demo: install
+	@echo "To use the command yourself, first run: source $(BIN)/activate" >&2
+	@$(RUN) recmetrics-spark demo
+
+install: java .venv/.runtime
+
+test: java .venv/.dev
+	$(RUN) pytest --ignore tests/integration
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-integration: test-oldest test-connect test-platforms
+
+test-oldest: java .envs/oldest/.ready
+	$(RUN) .envs/oldest/bin/python -m pytest -m portable --ignore tests/integration
+
+test-connect: java .venv/.dev
+	$(RUN) pytest -m portable --ignore tests/integration --spark connect
+
+movielens: install
+	@test -d "$(DATA)" || { echo "Name the MovieLens folder: make movielens DATA=ml-latest-small" >&2; exit 2; }
+	@$(RUN) python -m jobs.movielens.study "$(DATA)"
+
+bench: install
+	$(RUN) python -m benchmarks.run $(or $(SUITES),speed growth shapes scale startup)
+
+bench-peers: java .envs/peers/.ready
+	$(RUN) .envs/peers/bin/python -m benchmarks.run peers
+
+java: | $(BIN)/python
+	@java="$${JAVA_HOME:+$$JAVA_HOME/bin/}java"; \
+	if [ -d .java ] || "$$java" -version 2>&1 | grep -Eq 'version "(17|21)[."]'; then exit 0; fi; \
+	conda=$$(command -v micromamba || command -v conda) || { \
+		if [ "$$(uname)" = Darwin ]; then how="brew install --cask temurin@17"; \
+		else how="sudo apt-get install openjdk-17-jre-headless"; fi; \
+		echo "Spark needs Java 17 or 21. Install it with: $$how" >&2; exit 2; }; \
+	echo "Installing Java 17 into .java" >&2; \
+	"$$conda" create --yes --quiet --prefix "$(CURDIR)/.java" --override-channels --channel conda-forge \
+		openjdk=17 >&2 || { rm -rf .java; exit 2; }; \
+	echo 'export JAVA_HOME="$(CURDIR)/.java/lib/jvm"' >> $(BIN)/activate
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 10) or sys.exit("Python 3.10 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python $(INSTALL) --constraint requirements.lock --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python $(INSTALL) --constraint requirements.lock --editable '.[dev]'
+	@touch $@ .venv/.runtime
+
+.envs/oldest/.ready: pyproject.toml requirements.lock
+	$(OLDEST_PYTHON) -m venv $(@D)
+	grep -Ev '^(pyspark|py4j)==' requirements.lock > $(@D)/constraints.txt
+	$(@D)/bin/python $(INSTALL) --constraint $(@D)/constraints.txt --editable '.[test]' pyspark==3.5.10
+	@touch $@
+
+.envs/peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) --requirement $< --editable .
+	@touch $@
+
+include .ci/platforms.mk
