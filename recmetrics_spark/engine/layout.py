@@ -1,0 +1,128 @@
+"""How the stages name and type the columns that identify a unit, a user and a segment."""
+
+from dataclasses import dataclass, field
+
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from recmetrics_spark.config.options import COLD_START, Options
+from recmetrics_spark.engine.fields import Field, Fields
+from recmetrics_spark.errors import InputError
+from recmetrics_spark.names import name_key
+
+USER = "user_id"
+# Readers add these true/false columns to mark rows that stand for an unreadable or failed line.
+MALFORMED = "_recmetrics_malformed"
+ERROR_LINE = "_recmetrics_error_line"
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The user's frames. Each part of the recommendations may name its model."""
+
+    recommendations: list[tuple[str | None, DataFrame]]
+    interactions: DataFrame
+    history: DataFrame | None = None
+    catalog: DataFrame | None = None
+    users: DataFrame | None = None
+
+    def fields(self, name: str) -> list[Fields]:
+        parts = [frame for _, frame in self.recommendations] if name == "recommendations" else [getattr(self, name)]
+        return [Fields(frame, name) for frame in parts if frame is not None]
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    column: str
+    # The inputs that give its value, the preferred one first, each with the engine's column for that value.
+    sources: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    # The engine's column for each of the user's unit columns.
+    unit: dict[str, str]
+    # The unit columns, or else the user, by which events find their lists.
+    link: dict[str, str]
+    has_user: bool
+    segments: list[Segment]
+    # Ids that are integers in every input stay integers, which shuffle and sort faster than text.
+    integer_ids: set[str] = field(default_factory=set)
+
+    @property
+    def unit_keys(self) -> list[str]:
+        return list(self.unit.values())
+
+    @property
+    def spread(self) -> list[str]:
+        """The columns by which the logs are shuffled."""
+        return [USER] if USER in self.unit else self.unit_keys
+
+    @property
+    def cluster(self) -> list[str]:
+        """The columns within which units are taken to be alike."""
+        return [USER] if self.has_user else self.unit_keys
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys([*self.cluster, *self.unit_keys]))
+
+    @property
+    def segment_columns(self) -> list[str]:
+        return [segment.column for segment in self.segments]
+
+    def attributes(self, input_name: str) -> dict[str, str]:
+        """Columns of an input that describe a unit without identifying it, each with its public name."""
+        user = {USER: USER} if self.has_user and USER not in self.unit and input_name != "users" else {}
+        return user | {each.sources[input_name]: each.name for each in self.segments if input_name in each.sources}
+
+    def id_sql(self, column: str, source: Field) -> str:
+        return f"bigint({source.sql})" if column in self.integer_ids else source.label()
+
+
+def layout_of(frames: Frames, options: Options) -> Layout:
+    lists, (events,) = frames.fields("recommendations"), frames.fields("interactions")
+    unit = {name: USER if name == USER else f"unit_{number}" for number, name in enumerate(options.unit)}
+    for fields in lists:
+        for name in unit:
+            if not fields.get(name) and (other := _likely_unit(fields)):
+                fields.require(name, f"Set `unit: {other}`, or name the column with `columns`.")
+    link = unit
+    if options.attribution_window:
+        link = {name: column for name, column in unit.items() if events.get(name)} or {USER: USER}
+    # Many users meet one related-item list, so none of them owns it.
+    is_related_items = "sourceitemid" in map(name_key, unit)
+    has_user = USER in {**unit, **link} or (
+        not is_related_items and any(fields.get(USER) for fields in [*lists, events])
+    )
+    everything = [*lists, events, *(f for name in ("history", "catalog", "users") for f in frames.fields(name))]
+    integer_ids = {
+        column
+        for name, column in {**unit, "item_id": "item_id"}.items()
+        if all(isinstance(each.type, T.IntegralType) for fields in everything for each in _id_fields(fields, name))
+    }
+    segments = [
+        Segment(name, f"segment_{number}", {each: f"segment_{number}_{each}" for each in _segment_inputs(name, frames)})
+        for number, name in enumerate(options.segments)
+    ]
+    return Layout(unit, link, has_user, segments, integer_ids)
+
+
+def _likely_unit(fields: Fields) -> str | None:
+    return next((name for name in ("source_item_id", "session_id", "request_id") if fields.get(name)), None)
+
+
+def _id_fields(fields: Fields, name: str) -> list[Field]:
+    items = fields.get("items") if name == "item_id" else None
+    return [each for each in (fields.get(name), items and items.element) if each]
+
+
+def _segment_inputs(name: str, frames: Frames) -> list[str]:
+    if name == COLD_START:
+        return ["history"]
+    # A unit with no list takes its value from its interactions, so that an outage shows in its segment.
+    for candidates in (["users"], ["recommendations", "interactions"]):
+        if found := [each for each in candidates if any(fields.get(name) for fields in frames.fields(each))]:
+            return found
+    raise InputError(f"segments: there is no column `{name}` in users, recommendations or interactions.")

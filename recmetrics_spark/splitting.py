@@ -1,0 +1,136 @@
+"""`split()`: one interaction log into history and test, alike for any partitioning and row order."""
+
+import datetime
+import logging
+import math
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from recmetrics_spark.config.base import validated
+from recmetrics_spark.config.splitting import SplitOptions
+from recmetrics_spark.engine.cleaner import CAUSES
+from recmetrics_spark.engine.failures import explained
+from recmetrics_spark.engine.fields import MICROS, Field, Fields
+from recmetrics_spark.engine.findings import share_of
+from recmetrics_spark.errors import InputError, quoted
+from recmetrics_spark.frames import Frame, as_spark, check_frame, session_for
+
+log = logging.getLogger(__name__)
+
+_TIME, _IS_TEST = "_recmetrics_time", "_recmetrics_is_test"
+_BUCKETS = 100_000
+_MOST_UNTIMED = 0.01
+
+
+def split(
+    interactions: Frame,
+    method: str = "time",
+    *,
+    test_share: float | None = None,
+    cutoff: str | float | datetime.date | None = None,
+    newest: int | None = None,
+    seed: int = 0,
+    spark: SparkSession | None = None,
+) -> tuple[DataFrame, DataFrame]:
+    """Return (history, test): Spark frames that together hold each row once, with its columns unchanged.
+
+    Args:
+        interactions: `user_id`, `item_id` and, except for "random", `timestamp`.
+        method: "time" cuts all users at one time, and is the only one that cannot leak the future.
+            "user" takes each user's newest events. "random" takes a share of the (user, item) pairs.
+            "personalize" takes the newest 10% of the events of 10% of the users.
+        test_share: the share that goes to test, rounded up. By default 0.2.
+        cutoff: for "time", in place of a share. Events at the cutoff go to test. UTC unless it has a zone.
+        newest: for "user", in place of a share: how many of each user's events go to test.
+        seed: for "random" and "personalize".
+        spark: the session for a pandas frame. By default the active one, or a new local one.
+
+    Raises:
+        ConfigError: an option is wrong.
+        InputError: a column is missing, or times cannot be read.
+    """
+    arguments = locals()
+    options = validated(SplitOptions, {name: arguments[name] for name in SplitOptions.model_fields})
+    check_frame(interactions, "interactions")
+    rows = as_spark(interactions, session_for([interactions], spark))
+    fields = Fields(rows, "interactions")
+    if options.method == "random":
+        is_test = _drawn(options, fields.scalar("user_id"), fields.scalar("item_id"))
+    else:
+        time = fields.scalar("timestamp")
+        rows = rows.withColumn(_TIME, F.expr(time.micros))
+        span = _checked_span(rows, time)
+        is_test = f"{_TIME} >= {_cutoff(rows, span, options)}" if options.method == "time" else _newest(fields, options)
+    marked = rows.withColumn(_IS_TEST, F.expr(f"coalesce({is_test}, false)")).drop(_TIME)
+    return marked.where(f"not {_IS_TEST}").drop(_IS_TEST), marked.where(_IS_TEST).drop(_IS_TEST)
+
+
+def _drawn(options: SplitOptions, *ids: Field) -> str:
+    draw = f"pmod(xxhash64({options.seed}, {', '.join(each.label() for each in ids)}), 1000000000)"
+    return f"{draw} < {round(options.share * 1_000_000_000)}"
+
+
+def _checked_span(rows: DataFrame, time: Field) -> tuple[int, int, int]:
+    """The first time, the last time and the number of rows with a time."""
+    with explained("interactions"):
+        first, last, timed, total, too_late, example = rows.selectExpr(
+            f"min({_TIME})",
+            f"max({_TIME})",
+            f"count({_TIME})",
+            "count(1)",
+            f"count_if({time.too_late_for_seconds})",
+            f"min(if({_TIME} is null, string({time.sql}), null))",
+        ).collect()[0]
+    if not total:
+        raise InputError("interactions has no rows.")
+    cause, fix = CAUSES["epoch_unit" if too_late else "bad_time"]
+    problem = (
+        f"interactions: in {share_of(total - timed, total)} rows `{time.name}` {cause}, such as {quoted([example])}."
+    )
+    if total - timed > _MOST_UNTIMED * total:
+        raise InputError(f"{problem} {fix}")
+    if timed < total:
+        log.warning("%s They stay in history.", problem)
+    return first, last, timed
+
+
+def _cutoff(rows: DataFrame, span: tuple[int, int, int], options: SplitOptions) -> int:
+    first, last, count = span
+    if options.cutoff:
+        zoned = options.cutoff if options.cutoff.tzinfo else options.cutoff.replace(tzinfo=datetime.timezone.utc)
+        cutoff = round(zoned.timestamp() * MICROS)
+    else:
+        cutoff = _nth_newest(rows, first, last, math.ceil(round(options.share * count, 6)))
+    if not first < cutoff <= last:
+        start, end = (datetime.datetime.fromtimestamp(each / MICROS, datetime.timezone.utc) for each in (first, last))
+        raise InputError(
+            f"the cutoff leaves {'history' if cutoff <= first else 'test'} empty: interactions run from {start} "
+            f"to {end}. Choose another `cutoff` or `test_share`."
+        )
+    return cutoff
+
+
+def _nth_newest(rows: DataFrame, low: int, high: int, n: int) -> int:
+    """Exact, by narrowing a histogram. Spark's own quantiles are approximate or hold all values in memory."""
+    while low < high:
+        bucket = F.expr(f"({_TIME} - {low}) div {(high - low) // _BUCKETS + 1}")
+        within = rows.where(f"{_TIME} between {low} and {high}").groupBy(bucket)
+        for _, first, last, count in sorted(
+            within.agg(F.min(_TIME), F.max(_TIME), F.count(_TIME)).collect(), reverse=True
+        ):
+            low, high = first, last
+            if n <= count:
+                break
+            n -= count
+    return low
+
+
+def _newest(fields: Fields, options: SplitOptions) -> str:
+    user, item = fields.scalar("user_id"), fields.get("item_id")
+    whole_row = f"to_json(struct({', '.join(field.sql for field in fields)}))"
+    order = ", ".join([f"{_TIME} desc", *([f"{item.label()} desc"] if item else []), whole_row])
+    count = options.newest or f"ceil(round({options.share}d * count({_TIME}) over (partition by {user.label()}), 6))"
+    is_newest = f"row_number() over (partition by {user.label()} order by {order}) <= {count}"
+    is_chosen = _drawn(options, user) if options.method == "personalize" else "true"
+    return f"{is_newest} and {is_chosen} and {_TIME} is not null and ({user.label()}) is not null"
