@@ -1,0 +1,111 @@
+"""Single files on any store, through pyarrow and without Spark."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import fs
+
+from recmetrics_spark.config.secrets import without_credentials
+from recmetrics_spark.errors import InputError, UserError
+
+
+def local_path(location: str) -> Path | None:
+    """The absolute path, if the location is on this machine."""
+    location = re.sub(r"^dbfs:(?=/Volumes/)|^file:(//)?(?=/)", "", location)
+    return None if re.match(r"\w{2,}:/", location) else Path(location).expanduser().absolute()
+
+
+def filesystem_of(location: str) -> tuple[fs.FileSystem, str]:
+    if path := local_path(location):
+        return fs.LocalFileSystem(), path.as_posix()
+    if found := re.fullmatch(r"s3[an]?://([^?@]*)", location):
+        return _s3(bucket=found[1].partition("/")[0]), found[1].rstrip("/")
+    filesystem, inner = fs.FileSystem.from_uri(location)
+    return filesystem, inner.rstrip("/")
+
+
+def _s3(bucket: str) -> fs.S3FileSystem:
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    if not region and not endpoint:
+        region = fs.resolve_s3_region(bucket)  # pyarrow follows no redirect to another region
+    return fs.S3FileSystem(region=region, endpoint_override=endpoint)
+
+
+@contextmanager
+def reaching(action: str, location: str, error_type: type[UserError] = InputError) -> Iterator[None]:
+    """Turns a store's refusal into a short error."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise error_type(without_credentials(f"cannot {action} {location} as there is no such file.")) from None
+    except (OSError, pa.ArrowInvalid) as error:
+        raise error_type(without_credentials(f"cannot {action} {location} ({str(error)[:400]}).")) from None
+
+
+def read_start(location: str, size: int) -> bytes:
+    filesystem, path = filesystem_of(location)
+    with filesystem.open_input_stream(path) as stream:
+        return stream.read(size)
+
+
+@contextmanager
+def unless_gone(filesystem: fs.FileSystem, path: str) -> Iterator[None]:
+    """Ignores a failure if another run has moved or deleted the path. S3 reports that as any other error."""
+    try:
+        yield
+    except FileNotFoundError:
+        pass
+    except OSError:
+        if exists(filesystem, path):
+            raise
+
+
+def read_if_there(filesystem: fs.FileSystem, path: str) -> bytes | None:
+    with unless_gone(filesystem, path), filesystem.open_input_stream(path) as stream:
+        return stream.read()
+    return None
+
+
+def make_folder(filesystem: fs.FileSystem, folder: str) -> None:
+    if filesystem.type_name not in ("s3", "gcs"):  # object stores have no folders
+        filesystem.create_dir(folder)
+
+
+def write_bytes(filesystem: fs.FileSystem, path: str, content: bytes) -> None:
+    make_folder(filesystem, path.rpartition("/")[0])
+    with filesystem.open_output_stream(path) as stream:
+        stream.write(content)
+
+
+def files_in(filesystem: fs.FileSystem, folder: str) -> list[str]:
+    return _names_in(filesystem, folder, fs.FileType.File)
+
+
+def folders_in(filesystem: fs.FileSystem, folder: str) -> list[str]:
+    return _names_in(filesystem, folder, fs.FileType.Directory)
+
+
+def _names_in(filesystem: fs.FileSystem, folder: str, kind: fs.FileType) -> list[str]:
+    try:
+        listing = filesystem.get_file_info(fs.FileSelector(folder))
+    except FileNotFoundError:  # `allow_not_found` still raises if another run creates the folder just then
+        return []
+    return sorted(entry.base_name for entry in listing if entry.type == kind)
+
+
+def exists(filesystem: fs.FileSystem, path: str) -> bool:
+    return filesystem.get_file_info(path).type != fs.FileType.NotFound
+
+
+def for_spark(location: str) -> str:
+    """The location as Spark must be told it, so that Spark and pyarrow mean the same place."""
+    path = local_path(location)
+    if path is None:
+        return location.rstrip("/")
+    # A bare path would be on the cluster's default file system, except on a Databricks volume.
+    return path.as_posix() if path.is_relative_to("/Volumes") else f"file:{path.as_posix()}"

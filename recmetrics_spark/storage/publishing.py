@@ -1,0 +1,201 @@
+"""Replaces a date's results so that a failure, a kill or a second run at any moment loses nothing.
+
+A run stages all its files, commits by writing its manifest, and then moves the files to their places.
+Before the commit nothing visible has changed. After it, any later run can finish the moves. Of two
+runs for one date the later started wins, and deletes the other's folder so that its moves fail.
+"""
+
+import datetime
+import io
+import json
+import logging
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from recmetrics_spark.errors import InputError
+from recmetrics_spark.storage import files
+from recmetrics_spark.storage.results import (
+    FORMAT_VERSION,
+    MANIFEST,
+    NOTES,
+    ResultStore,
+    Run,
+    report_folder,
+    table_folder,
+)
+from recmetrics_spark.tables import SCHEMAS, Night
+from recmetrics_spark.version import __version__
+
+log = logging.getLogger(__name__)
+
+# Writes a large table's Parquet files into the folder at the given location.
+TableWriter = Callable[[str], None]
+
+_UNFINISHED = "staged/unfinished"
+_SUCCESS = "_SUCCESS"
+# A fixed name lets a table of one file replace its forerunner in one step.
+_FIRST_PART = "part-00000.parquet"
+_REMOVE_ATTEMPTS = 10
+
+
+def check_writable(store: ResultStore, date: datetime.date) -> None:
+    """Fail now, not after the evaluation, if results cannot be stored."""
+    with files.reaching("write to", store.location):
+        probe = f"{store.root}/_runs/probe-{uuid.uuid4().hex}"
+        files.write_bytes(store.filesystem, probe, b"")
+        store.filesystem.delete_file(probe)
+        store.last_run(date)
+
+
+def finish_interrupted(store: ResultStore) -> None:
+    with files.reaching("finish an interrupted run in", store.location):
+        for date in store.started_dates():
+            if run := store.last_run(date):
+                finish(store, run)
+
+
+def finish(store: ResultStore, run: Run) -> None:
+    if files.exists(store.filesystem, f"{run.folder}/{_UNFINISHED}"):
+        _publish(store, run)
+
+
+def store_night(
+    store: ResultStore,
+    date: datetime.date,
+    night: Night,
+    report: str,
+    large_tables: Mapping[str, TableWriter],
+    config: dict[str, Any],
+) -> bool:
+    """Returns False if a later run of the same date stored its results first."""
+    with files.reaching("write to", store.location):
+        numbers = [int(folder.rpartition("/")[2].partition("-")[0]) for folder in store.run_folders(date)]
+        run_id = uuid.uuid4().hex[:12]
+        relative = f"_runs/{date}/{max(numbers, default=0) + 1:06}-{run_id}"
+        folder = f"{store.root}/{relative}"
+        with _staging(store, date, folder):
+            files.write_bytes(store.filesystem, f"{folder}/{_UNFINISHED}", b"")
+            staged = _stage_small_files(store, f"{folder}/staged", date, night, report)
+            for table, write in large_tables.items():
+                place = table_folder(table, date)
+                write(f"{store.location}/{relative}/staged/{place}")
+                staged[place] = _staged_parts(store, f"{folder}/staged/{place}", run_id)
+            manifest = {"format_version": FORMAT_VERSION, "package_version": __version__, "config": config}
+            manifest |= {name: getattr(night, name) for name in NOTES} | {"files": staged}
+            replace_file(store, f"{folder}/{MANIFEST}", json.dumps(manifest, indent=1).encode())
+        run = store.last_run(date)
+        if run and run.folder == folder and _publish(store, run):
+            return True
+        _remove(store, folder)
+    log.warning("A later run of %s has stored its results, so those of this run are not stored.", date)
+    return False
+
+
+def replace_file(store: ResultStore, path: str, content: bytes) -> None:
+    folder, _, name = path.rpartition("/")
+    temporary = f"{folder}/.{name}.{uuid.uuid4().hex}"
+    files.write_bytes(store.filesystem, temporary, content)
+    store.filesystem.move(temporary, path)
+
+
+@contextmanager
+def _staging(store: ResultStore, date: datetime.date, folder: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        run = store.last_run(date)
+        if not run or run.folder != folder:
+            _remove(store, folder)
+        if not run or run.folder <= folder:  # else a later run deleted our folder, which is no failure
+            raise
+
+
+def _stage_small_files(
+    store: ResultStore, staging: str, date: datetime.date, night: Night, report: str
+) -> dict[str, dict[str, str]]:
+    contents = {report_folder(date): ("report.html", report.encode())}
+    for table in SCHEMAS:
+        parquet = io.BytesIO()
+        pq.write_table(night.arrow(table), parquet)
+        contents[table_folder(table, date)] = (_FIRST_PART, parquet.getvalue())
+    for place, (name, content) in contents.items():
+        files.write_bytes(store.filesystem, f"{staging}/{place}/{name}", content)
+    return {place: {name: name} for place, (name, _) in contents.items()}
+
+
+def _staged_parts(store: ResultStore, folder: str, run_id: str) -> dict[str, str]:
+    parts = [name for name in files.files_in(store.filesystem, folder) if name.startswith("part-")]
+    if not parts:
+        raise InputError(
+            "the driver cannot see the files that the executors wrote. On a cluster, `output` must be on "
+            "storage that they share, such as s3:// or a volume."
+        )
+    # The id keeps a run that clears away older parts from ever deleting a later run's.
+    return {f"part-{n:05}-{run_id}.parquet" if n else _FIRST_PART: name for n, name in enumerate(parts)}
+
+
+def _publish(store: ResultStore, run: Run) -> bool:
+    """Move a committed run's files into place. Safe to repeat. False if a later run took over."""
+    for folder in store.run_folders(run.date):
+        if folder < run.folder:
+            _stop(store, folder)
+    if _move_into_place(store, run):
+        _remove(store, f"{run.folder}/staged")
+        return True
+    later = store.last_run(run.date)
+    if later and later.folder > run.folder:
+        _publish(store, later)  # we may have deleted its markers
+    return False
+
+
+def _move_into_place(store: ResultStore, run: Run) -> bool:
+    filesystem, places = store.filesystem, run.manifest["files"]
+    tables = {f"{store.root}/{place}": names for place, names in places.items() if place != report_folder(run.date)}
+    # All markers go first and return last, so that the tables that have one are of one run.
+    outdated = [f"{table}/{_SUCCESS}" for table in tables]
+    for table, names in tables.items():
+        outdated += [f"{table}/{name}" for name in files.files_in(filesystem, table) if name not in (*names, _SUCCESS)]
+    if not files.exists(filesystem, f"{run.folder}/{MANIFEST}"):  # what was listed may be a later run's
+        return False
+    for path in outdated:
+        with files.unless_gone(filesystem, path):
+            filesystem.delete_file(path)
+    for place, names in places.items():
+        files.make_folder(filesystem, f"{store.root}/{place}")
+        for name, staged_name in names.items():
+            source = f"{run.folder}/staged/{place}/{staged_name}"
+            with files.unless_gone(filesystem, source):
+                filesystem.move(source, f"{store.root}/{place}/{name}")
+    if not files.exists(filesystem, f"{run.folder}/{MANIFEST}"):
+        return False
+    for table in tables:
+        files.write_bytes(filesystem, f"{table}/{_SUCCESS}", b"")
+    return files.exists(filesystem, f"{run.folder}/{MANIFEST}")
+
+
+def _stop(store: ResultStore, folder: str) -> None:
+    """Deletes an earlier run. One that has committed may still be moving files, so nothing of it may stay."""
+    filesystem, manifest = store.filesystem, f"{folder}/{MANIFEST}"
+    if not files.exists(filesystem, manifest):
+        _remove(store, folder)
+        return
+    with files.unless_gone(filesystem, manifest):
+        filesystem.delete_file(manifest)
+    for attempts_left in reversed(range(_REMOVE_ATTEMPTS)):
+        try:
+            filesystem.delete_dir(folder)
+            return
+        except OSError:
+            if not files.exists(filesystem, folder):
+                return
+            if not attempts_left:
+                raise
+
+
+def _remove(store: ResultStore, folder: str) -> None:
+    with suppress(OSError):  # another run may be removing or still filling it; the next rerun clears the rest
+        store.filesystem.delete_dir(folder)
