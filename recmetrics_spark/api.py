@@ -1,0 +1,129 @@
+"""`evaluate()` and `run()`: frames or a config in, a Result out."""
+
+import datetime
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from recmetrics_spark import limits
+from recmetrics_spark.config.base import config_error, validated
+from recmetrics_spark.config.definition import add_definitions
+from recmetrics_spark.config.job import job_config
+from recmetrics_spark.config.needs import missing_inputs
+from recmetrics_spark.config.options import Options
+from recmetrics_spark.engine.caching import Cache
+from recmetrics_spark.engine.layout import Frames
+from recmetrics_spark.engine.pipeline import Extras, run_pipeline
+from recmetrics_spark.errors import InputError
+from recmetrics_spark.frames import Frame, as_spark, check_frame, session_for
+from recmetrics_spark.job import run_night
+from recmetrics_spark.result import Result
+from recmetrics_spark.session import spark_session
+from recmetrics_spark.storage.configs import read_config
+
+
+def evaluate(
+    recommendations: Frame | Mapping[str, Frame],
+    interactions: Frame,
+    history: Frame | None = None,
+    catalog: Frame | None = None,
+    users: Frame | None = None,
+    *,
+    metrics: str | Sequence[str] | None = None,
+    unit: str | Sequence[str] = "user_id",
+    relevance: str | float | Mapping[str, Any] | None = None,
+    population: str = "truth",
+    first_position: int = 1,
+    attribution_window: str | datetime.timedelta | None = None,
+    popularity_filter: str | None = None,
+    categories: str | Sequence[str] | None = None,
+    segments: str | Sequence[str] = (),
+    baseline: str | None = None,
+    references: str | Sequence[str] = (),
+    seed: int = 0,
+    confidence: float = 0.95,
+    max_bad_share: float = 0.01,
+    spark: SparkSession | None = None,
+) -> Result:
+    """Say how good recommendations are.
+
+    Args:
+        recommendations: the unit columns with `item_id` and `position`, `rank` or `score`, or with
+            `items`. Several models go in a `model` column, or in a mapping from name to frame.
+        interactions: what each unit then did: the unit columns and `item_id` or `items`.
+        history: `user_id` and `item_id` from before the evaluated period, for novelty and serendipity.
+        catalog: `item_id` with categories or an `embedding`, for coverage and diversity.
+        users: `user_id` with segment columns.
+        metrics: labels such as "ndcg(gain=exp)@10". By default, the usual ones at 5, 10 and 25.
+        unit: the column or columns that one list belongs to.
+        relevance: SQL such as "rating >= 3", or {"column": ..., "grades": {...}}.
+        population: the units that accuracy is averaged over: "truth", "served" or "matched".
+        first_position: the `position` of the top slot.
+        attribution_window: such as "30m", for events that do not say which list they follow.
+        popularity_filter: SQL that picks the rows of history that make an item popular.
+        categories: the catalog's columns that describe an item.
+        segments: columns to break the results down by, or "cold_start".
+        baseline: the model that the others are compared with.
+        references: models to add: "popular", "popular_unseen", "random" or "ideal".
+        seed: for the reference "random".
+        confidence: the level of intervals and tests.
+        max_bad_share: the share of an input's rows that may be bad before the run stops.
+        spark: the session for pandas frames. By default the active one, or a new local one.
+
+    Raises:
+        ConfigError: an option is wrong.
+        InputError: the data cannot give a right answer.
+    """
+    arguments = locals()
+    options = validated(Options, {name: arguments[name] for name in Options.model_fields})
+    parts = _named_parts(recommendations)
+    optional = {"history": history, "catalog": catalog, "users": users}
+    others = {"interactions": interactions} | {name: each for name, each in optional.items() if each is not None}
+    for name, frame in [*(("recommendations", frame) for _, frame in parts), *others.items()]:
+        check_frame(frame, name)
+    if problems := missing_inputs(options, others):
+        raise config_error(problems)
+
+    session = session_for([*(frame for _, frame in parts), *others.values()], spark)
+    frames = Frames(
+        [(model, as_spark(frame, session)) for model, frame in parts],
+        **{name: as_spark(frame, session) for name, frame in others.items()},
+    )
+    with Cache.closed_on_failure() as cache:
+        night, details = run_pipeline(frames, options, Extras(), cache)
+    add_definitions(night.metrics, options, None)
+    return Result(night, details, cache)
+
+
+def _named_parts(recommendations: Frame | Mapping[str, Frame]) -> list[tuple[str | None, Frame]]:
+    if not isinstance(recommendations, Mapping):
+        return [(None, recommendations)]
+    if not recommendations:
+        raise InputError("recommendations is an empty mapping. Give at least one model.")
+    limits.check_models(len(recommendations))
+    return [(str(model), frame) for model, frame in recommendations.items()]
+
+
+def run(
+    config: str | os.PathLike[str] | Mapping[str, Any],
+    date: str | datetime.date | None = None,
+    spark: SparkSession | None = None,
+) -> Result:
+    """Run the nightly job for one date: read, evaluate, check the gates and, with an `output`, store.
+
+    A failed gate raises nothing. Its verdict is in `Result.gates`.
+
+    Args:
+        config: the path or URI of a YAML or JSON config, or the same as a mapping.
+        date: fills `{date}` in the config and names the stored results. By default, today in UTC.
+        spark: by default the active session, or a new local one.
+
+    Raises:
+        ConfigError: the config is wrong.
+        InputError: the data cannot give a right answer, or the results cannot be stored.
+    """
+    job = job_config(read_config(config))
+    day = job.run_date(date)
+    return Result(*run_night(job, day, spark or spark_session()[0]))

@@ -1,0 +1,75 @@
+"""The flags of every subcommand."""
+
+from argparse import ArgumentParser
+
+from recmetrics_spark.version import __version__
+
+
+def parser() -> ArgumentParser:
+    root = ArgumentParser(
+        prog="recmetrics-spark",
+        description="Says how good recommendations are.",
+        epilog="Exit codes: 0 done, 1 crash, 2 bad config or input, 3 a gate failed (all results are written).",
+        allow_abbrev=False,
+    )
+    root.add_argument("--version", action="version", version=__version__)
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.add_argument("--verbose", action="store_true", help="show Spark's own log")
+        return added
+
+    _evaluate_flags(command("evaluate", "evaluate recommendations against interactions"))
+    _split_flags(command("split", "split one interaction log into history and test"))
+
+    report = command("report", "rebuild a date's HTML report from stored results, without Spark")
+    place = report.add_mutually_exclusive_group(required=True)
+    place.add_argument("--output", metavar="DIR", help="the folder that holds the results")
+    place.add_argument("--config", metavar="FILE", help="or the config that names it")
+    report.add_argument("--date", metavar="YYYY-MM-DD", help="default: the last stored date")
+
+    demo = command("demo", "simulate a shop's logs, and run the job on them for several nights")
+    demo.add_argument("--output", metavar="DIR", default="demo", help="for logs, config and results (default: demo)")
+    command("metrics", "list the metrics")
+    return root
+
+
+def _evaluate_flags(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--config", metavar="FILE", help="YAML or JSON: a path, a URI or a name given to --files")
+    add("--date", nargs="+", metavar="YYYY-MM-DD", help="the night to evaluate; with a last date too, a backfill")
+    add("--output", metavar="DIR", help="where to store results and the report (default: nowhere)")
+    add("--recommendations", action="extend", nargs="+", metavar="[MODEL=]PATH", help="repeat for several models")
+    add("--interactions", metavar="PATH", help="what users then did")
+    add("--history", metavar="PATH", help="what users did before")
+    add("--catalog", metavar="PATH", help="all items, with their categories")
+    add("--users", metavar="PATH", help="users, with their segments")
+    add("--metrics", action="extend", nargs="+", metavar="LABEL", help="such as ndcg@10 mrr@25")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="any config key, such as evaluate.unit=session_id",
+    )
+    add("--format", choices=["table", "json", "csv", "personalize"], default="table", help="default: table")
+
+
+def _split_flags(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--interactions", metavar="PATH", help="the log to split")
+    add("--output", metavar="DIR", required=True, help="gets the Parquet folders history and test")
+    add("--method", choices=["time", "user", "random", "personalize"], default="time", help="default: time")
+    add("--test-share", metavar="SHARE", help="default: 0.2")
+    add("--cutoff", metavar="TIME", help="for the method time: the first moment of test")
+    add("--newest", metavar="N", help="for the method user: how many of each user's events go to test")
+    add("--seed", default="0", help="for the methods random and personalize (default: 0)")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="any key of a source, such as columns.item_id=sku",
+    )
+    add("--overwrite", action="store_true", help="replace an earlier split")

@@ -1,0 +1,34 @@
+"""`recmetrics-spark report`."""
+
+from argparse import Namespace
+
+from recmetrics_spark.cli.console import DONE
+from recmetrics_spark.config.dates import parse_date
+from recmetrics_spark.config.job import job_config
+from recmetrics_spark.errors import ConfigError, InputError
+from recmetrics_spark.report import render_report
+from recmetrics_spark.storage import files, publishing
+from recmetrics_spark.storage.configs import read_config
+from recmetrics_spark.storage.results import TREND_NIGHTS, ResultStore, report_folder
+
+
+def main(arguments: Namespace) -> int:
+    store = ResultStore(arguments.output or _configured_output(arguments.config))
+    stored = store.started_dates()
+    wanted = [parse_date(arguments.date)] if arguments.date else reversed(stored)
+    night = next(filter(None, map(store.read, wanted)), None)
+    if night is None or night.date is None:
+        hint = f"Its dates run from {stored[0]} to {stored[-1]}." if stored else "Run `evaluate` with --output first."
+        raise InputError(f"{store.location} has no complete results for {arguments.date or 'any date'}. {hint}")
+    page = render_report(night, store.earlier(night.date, most=TREND_NIGHTS, whole=0))
+    with files.reaching("write to", store.location):
+        publishing.replace_file(store, f"{store.root}/{report_folder(night.date)}/report.html", page.encode())
+    print(store.report_location(night.date))
+    return DONE
+
+
+def _configured_output(location: str) -> str:
+    output = job_config(read_config(location)).output
+    if output is None:
+        raise ConfigError(f"{location} has no `output`. Give the folder of the results with --output.")
+    return output.path

@@ -1,0 +1,61 @@
+"""Results as text for a program to read."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from recmetrics_spark.tables import SCHEMAS, Night, Row, is_overall
+
+# Our labels, and the keys that Amazon Personalize's GetSolutionMetrics gives them.
+PERSONALIZE_KEYS = {
+    "coverage@25": "coverage",
+    "mrr@25": "mean_reciprocal_rank_at_25",
+    **{f"ndcg@{k}": f"normalized_discounted_cumulative_gain_at_{k}" for k in (5, 10, 25)},
+    **{f"precision@{k}": f"precision_at_{k}" for k in (5, 10, 25)},
+}
+
+
+def _date_of(night: Night, dated: bool) -> Row:
+    return {"run_date": str(night.date)} if dated else {}
+
+
+def _rows(nights: Sequence[Night], table: str, dated: bool) -> list[Row]:
+    return [_date_of(night, dated) | row for night in nights for row in night.arrow(table).to_pylist()]
+
+
+def as_json(nights: Sequence[Night], dated: bool) -> str:
+    return json.dumps({table: _rows(nights, table, dated) for table in SCHEMAS}, indent=1, allow_nan=False) + "\n"
+
+
+def as_csv(nights: Sequence[Night], dated: bool) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["run_date"] * dated + list(SCHEMAS["metrics"]))
+    writer.writerows([_inert(cell) for cell in row.values()] for row in _rows(nights, "metrics", dated))
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
+    return f"'{cell}" if is_formula else cell
+
+
+def as_personalize(nights: Sequence[Night], dated: bool) -> str:
+    lines = []
+    for night in nights:
+        values = {(row["model"], row["metric"]): row["value"] for row in night.metrics if is_overall(row)}
+        for model in dict.fromkeys(model for model, _ in values):
+            metrics = {key: values[model, label] for label, key in PERSONALIZE_KEYS.items()}
+            lines.append(json.dumps(_date_of(night, dated) | {"model": model, "metrics": metrics}) + "\n")
+    return "".join(lines)
+
+
+# With `dated`, as in a backfill, each row also has its `run_date`.
+FORMATS: dict[str, Callable[[Sequence[Night], bool], str]] = {
+    "json": as_json,
+    "csv": as_csv,
+    "personalize": as_personalize,
+}

@@ -1,0 +1,122 @@
+"""One night's overall results, indexed, with the choice of which metrics and models lead the report."""
+
+import contextlib
+import math
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from recmetrics_spark.errors import ConfigError
+from recmetrics_spark.metrics import Label, Metric, parse_label
+from recmetrics_spark.report import palette
+from recmetrics_spark.report.wording import DIRECTIONS
+from recmetrics_spark.tables import Night, Row, is_overall
+
+PREFERRED = Label("ndcg", k=10)
+MOST_CHARTED_MODELS = 12
+
+
+class Scoreboard:
+    def __init__(self, night: Night) -> None:
+        self.night = night
+        self.rows = {(row["model"], row["metric"]): row for row in night.metrics if is_overall(row)}
+        self.labels = _parsed({metric for _, metric in self.rows})
+        self.metrics = [*self.labels, *sorted({metric for _, metric in self.rows} - set(self.labels))]
+        self.featured = _one_of_each_family(self.labels.values())
+        self.headline = self.featured[0] if self.featured else None
+
+        names = sorted({model for model, _ in self.rows}, key=lambda name: (name != night.baseline, name))
+        self.references = [name for name in names if name in night.references]
+        self.models = [name for name in names if name not in night.references]
+        self.charted = self.leading_models(MOST_CHARTED_MODELS)
+        # By name, not by rank, so that a model keeps its colour from night to night.
+        self.styles = palette.styles([name for name in names if name in self.charted], self.references)
+
+        self.comparisons = {
+            (row["model"], row["metric"]): row
+            for row in night.comparisons
+            if is_overall(row) and row["baseline"] == night.baseline
+        }
+
+    def value(self, model: str, metric: str) -> float | None:
+        return self.rows.get((model, metric), {}).get("value")
+
+    def direction(self, metric: str) -> str:
+        return DIRECTIONS[self.labels[metric].metric.better]
+
+    def definitions(self) -> list[Metric]:
+        return list({label.name: label.metric for label in self.labels.values()}.values())
+
+    def ranked(self, metric: str) -> list[str]:
+        """The real models that have a value, best first."""
+        sign = 1 if self.labels[metric].metric.better == "lower" else -1
+        values = {model: value for model in self.models if (value := self.value(model, metric)) is not None}
+        return sorted(values, key=lambda model: sign * values[model])
+
+    def outcome(self, comparison: Row) -> str:
+        """What a comparison shows: better, worse, higher, lower, unclear or untested."""
+        if comparison["p_adjusted"] is None or comparison["difference"] is None:
+            return "untested"
+        # Rounded, since 1 - 0.95 is a hair above 0.05 in floating point.
+        if comparison["p_adjusted"] >= round(1 - self.night.confidence, 12) or not comparison["difference"]:
+            return "unclear"
+        moved = "higher" if comparison["difference"] > 0 else "lower"
+        label = self.labels.get(comparison["metric"])
+        # A reference is a yardstick, so it never wins or loses.
+        if label is None or label.metric.better == "neither" or comparison["model"] in self.references:
+            return moved
+        return "better" if moved == label.metric.better else "worse"
+
+    def leading_models(self, most: int) -> list[str]:
+        """The baseline, then the rest best first. Past `most`, models that failed a gate are kept first."""
+        baseline = [model for model in self.models if model == self.night.baseline]
+        failed = [gate["model"] for gate in self.night.gates if gate["status"] == "fail"]
+        best = self.ranked(self.headline) if self.headline else []
+        wanted = dict.fromkeys([*baseline, *failed, *best, *self.models])
+        chosen = [model for model in wanted if model in self.models][:most]
+        in_order = dict.fromkeys([*baseline, *best, *self.models])
+        return [model for model in in_order if model in chosen]
+
+
+def is_accuracy(label: Label) -> bool:
+    return set(label.metric.needs) == {"truth"}
+
+
+def distance_from_preferred_k(k: int | None) -> tuple[float, int]:
+    return (math.inf, 0) if k is None else (abs(k - (PREFERRED.k or 0)), k)
+
+
+def _parsed(texts: Iterable[str]) -> dict[str, Label]:
+    labels = {}
+    for text in texts:
+        # A stored night may name a metric that this version lacks. It is still listed in the tables.
+        with contextlib.suppress(ConfigError):
+            labels[text] = parse_label(text)
+    return dict(sorted(labels.items(), key=lambda item: _reading_order(item[1])))
+
+
+def _reading_order(label: Label) -> tuple[bool, bool, bool, str, float]:
+    return (
+        label.name != PREFERRED.name,
+        not is_accuracy(label),
+        label.metric.better == "neither",
+        label.family,
+        label.k or math.inf,
+    )
+
+
+def _one_of_each_family(labels: Iterable[Label]) -> list[str]:
+    """The headline first. Kinds of metric take turns, so that any first few give a rounded picture."""
+    families: dict[str, list[Label]] = {}
+    for label in labels:
+        families.setdefault(label.family, []).append(label)
+    chosen = [min(each, key=lambda label: distance_from_preferred_k(label.k)) for each in families.values()]
+    # Variants such as ndcg(gain=exp) wait until every other metric has had its turn.
+    first_of_name = {label.name: label for label in reversed(chosen)}
+    leading = [label for label in chosen if first_of_name[label.name] == label]
+    kinds = (
+        [label for label in leading if is_accuracy(label)],
+        [label for label in leading if not is_accuracy(label) and label.metric.per_unit],
+        [label for label in leading if not label.metric.per_unit],
+    )
+    in_turns = [label for turn in zip_longest(*kinds) for label in turn if label]
+    return [str(label) for label in dict.fromkeys(in_turns + chosen)]

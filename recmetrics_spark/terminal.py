@@ -1,0 +1,126 @@
+"""Results as tables for a person to read. Users' names are never read as markup or control codes."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from recmetrics_spark.metrics import METRICS
+from recmetrics_spark.tables import Night, Row, is_overall
+
+_COLUMN_WIDTH = 19
+_MOST_SEGMENT_ROWS = 30
+_UNBOUNDED_WIDTH = 200
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def stdout_console() -> Console:
+    console = Console(highlight=False)
+    return console if console.is_terminal else Console(highlight=False, width=_UNBOUNDED_WIDTH)
+
+
+def plain_text(night: Night) -> str:
+    text = io.StringIO()
+    print_night(Console(file=text, width=120, force_jupyter=False, color_system=None), night)
+    return text.getvalue()
+
+
+def print_night(console: Console, night: Night) -> None:
+    overall = [row for row in night.metrics if is_overall(row)]
+    dated = f" for {night.date}" if night.date else ""
+    title = f"Metrics{dated}, ± their {100 * night.confidence:g}% intervals"
+    _print_by_model(console, title, "metric", {(row["metric"], row["model"]): row for row in overall})
+    labels = [row["metric"] for row in overall]
+    headline = "ndcg@10" if "ndcg@10" in labels else labels[0]
+    segments = [row for row in night.metrics if row["metric"] == headline and not is_overall(row)]
+    if segments:
+        cells = {(f"{row['segment']} = {row['segment_value']}", row["model"]): row for row in segments}
+        _print_by_model(console, f"{headline} by segment", "segment", cells, _MOST_SEGMENT_ROWS)
+    tested = [row for row in night.comparisons if is_overall(row) and row["model"] not in night.references]
+    for model, baseline in dict.fromkeys((row["model"], row["baseline"]) for row in tested):
+        rows = [_comparison(row, night) for row in tested if (row["model"], row["baseline"]) == (model, baseline)]
+        headers = ["metric", "difference", "relative", "adjusted p", "verdict"]
+        _print_table(console, f"{model} against {baseline}", headers, rows)
+    if night.gates:
+        statuses = [verdict["status"] for verdict in night.gates]
+        console.print("Gates: " + ", ".join(f"{statuses.count(each)} {each}" for each in sorted(set(statuses))))
+
+
+def print_metric_list(console: Console) -> None:
+    rows = []
+    for name, metric in sorted(METRICS.items(), key=lambda entry: (entry[1].rows != "judged", not entry[1].per_unit)):
+        parameters = [f"{key}={'|'.join(each.choices) or 'N'}" for key, each in metric.parameters.items()]
+        inputs = [given for need, given in (("history", "history"), ("categories", "catalog")) if need in metric.needs]
+        rows.append([name, " ".join(parameters), metric.better, ", ".join(inputs), metric.summary])
+    title = "Write a metric as name, name@K or name(parameter=value)@K"
+    _print_table(console, title, ["metric", "parameters", "better", "needs", "meaning"], rows, justify="left")
+
+
+def _print_by_model(
+    console: Console, title: str, subject: str, cells: dict[tuple[str, str], Row], most: int | None = None
+) -> None:
+    names = list(dict.fromkeys(name for name, _ in cells))
+    models = list(dict.fromkeys(model for _, model in cells))
+    if most and len(names) > most:
+        title, names = f"{title} (the first {most} of {len(names)})", names[:most]
+    per_table = max((console.width - max(map(len, names)) - 4) // _COLUMN_WIDTH, 1)
+    for start in range(0, len(models), per_table):
+        shown = models[start : start + per_table]
+        rows = [[name, *(_value(cells.get((name, model))) for model in shown)] for name in names]
+        if subject == "metric":
+            sizes: dict[tuple[str, ...], str] = {}
+            for name in names:
+                sizes.setdefault(tuple(f"{cells[name, model]['n']:,}" for model in shown), name)
+            rows += [[f"n ({name})", *size] for size, name in sizes.items()]
+        _print_table(console, title if start == 0 else "", [subject, *shown], rows)
+
+
+def _value(row: Row | None) -> str:
+    if row is None or row["value"] is None:
+        return "-"
+    return f"{row['value']:.4f}" + _reach(row, row["value"])
+
+
+def _reach(row: Row, center: float) -> str:
+    return " " * 9 if row["ci_high"] is None else f" ± {row['ci_high'] - center:.4f}"
+
+
+def _comparison(row: Row, night: Night) -> list[str]:
+    difference, relative, p_value = row["difference"], row["relative_difference"], row["p_adjusted"]
+    if p_value is None:
+        verdict = "not tested"
+    else:
+        verdict = "unclear" if p_value >= 1 - night.confidence else "higher" if difference > 0 else "lower"
+    return [
+        row["metric"],
+        "-" if difference is None else f"{difference:+.4f}" + _reach(row, difference),
+        "-" if relative is None else f"{relative:+.1%}",
+        "-" if p_value is None else "< 0.001" if p_value < 0.001 else f"{p_value:.3f}",
+        verdict,
+    ]
+
+
+def _print_table(
+    console: Console,
+    title: str,
+    headers: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    justify: Literal["left", "right"] = "right",
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for number, header in enumerate(headers):
+        table.add_column(Text(printable(header)), justify=justify if number else "left", overflow="fold")
+    for row in rows:
+        # A no-break space keeps the padding that lines up values with and without an interval.
+        table.add_row(*(Text(printable(cell).replace(" " * 9, "\xa0" * 9)) for cell in row))
+    if title:
+        console.print(Text(printable(title), style="bold"))
+    console.print(table)
+    console.print()
