@@ -1,0 +1,82 @@
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pyspark
+import pytest
+from pyspark.sql import SparkSession
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--spark", choices=["classic", "connect"], default="classic", help="the kind of Spark session")
+
+
+@pytest.fixture(scope="session")
+def spark(request, tmp_path_factory):
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    settings = {
+        "spark.driver.memory": "3g",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        # Tests are many short queries, which the optimising compiler only slows.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=512m",
+        "spark.ui.enabled": "false",
+        "spark.ui.retainedStages": "100000",  # the plan tests read them back
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.sql.adaptive.coalescePartitions.initialPartitionNum": "2",
+        "spark.sql.leafNodeDefaultParallelism": "1",
+        "spark.sql.legacy.parquet.nanosAsLong": "true",
+        # Not UTC, so that a time read in the session's zone gives a wrong number.
+        "spark.sql.session.timeZone": "America/New_York",
+    }
+    with ExitStack() as stack:
+        if request.config.getoption("--spark") == "connect":
+            session = SparkSession.builder.remote(stack.enter_context(connect_server(settings))).getOrCreate()
+        else:
+            session = SparkSession.builder.config(map=settings).master("local[2]").getOrCreate()
+        stack.callback(session.stop)
+        yield session
+
+
+@contextmanager
+def connect_server(settings):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings |= {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
+    command = [Path(pyspark.__file__).parent / "bin/spark-submit", "--master", "local[2]"]
+    command += [f"--conf={key}={value}" for key, value in settings.items()]
+    command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield f"sc://127.0.0.1:{port}"  # the client retries until the server is up
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def setting(spark):
+    """Changes a setting of the session for one test."""
+    before = {}
+
+    def change(key, value):
+        before.setdefault(key, spark.conf.get(key))
+        spark.conf.set(key, value)
+
+    yield change
+    for key, value in before.items():
+        spark.conf.set(key, value)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(os.environ.get("RECMETRICS_TEST_DATA", SHARED_DATA))
+    if not folder.is_dir():
+        pytest.skip(f"the public data sets are not in {folder}; see docs/contributing.md")
+    return folder

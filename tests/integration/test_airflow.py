@@ -1,0 +1,147 @@
+"""The DAGs in conf/airflow. A real scheduler runs the spark-submit one; the others are loaded and rendered."""
+
+import datetime
+import json
+import os
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.integration.support import (
+    BAD_NIGHT,
+    CLUSTER_FILES,
+    GOOD_NIGHT,
+    ROOT,
+    SPARK_SUBMIT,
+    assert_same_as_demo,
+    built,
+    finished,
+    free_port,
+    gate_statuses,
+    is_listening,
+    running,
+    wait_for,
+)
+from tests.integration.test_databricks import VOLUME, databricks_job, wheel_task
+from tests.integration.test_emr import VALUES, emr_request
+
+DAG = "recmetrics_spark_submit"
+DAGS = ROOT / "conf" / "airflow"
+
+
+class Airflow:
+    def __init__(self, home, platform):
+        self.home, self.port = home, free_port()
+        self.program = built(".envs/airflow/bin/airflow")
+        self.variables = platform | {
+            "PATH": os.pathsep.join([str(SPARK_SUBMIT.parent), str(self.program.parent), platform["PATH"]]),
+            "AIRFLOW_HOME": str(home),
+            "AIRFLOW__CORE__DAGS_FOLDER": str(DAGS),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+            "AIRFLOW__CORE__PARALLELISM": "2",
+            "AIRFLOW__API__BASE_URL": f"http://127.0.0.1:{self.port}",
+            "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{self.port}/execution/",
+            "AIRFLOW__API_AUTH__JWT_SECRET": "only for this test " * 4,
+            "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "2",
+            "AIRFLOW_CONN_SPARK_DEFAULT": json.dumps({"conn_type": "spark", "host": "local[2]"}),
+            "SCARF_ANALYTICS": "false",
+        }
+
+    def __call__(self, *arguments):
+        return finished([self.program, *arguments], env=self.variables, cwd=self.home)
+
+    def serving(self, *arguments):
+        return running([self.program, *arguments], self.home / f"{arguments[0]}.log", env=self.variables, cwd=self.home)
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.home / "airflow.db", timeout=60)) as database:
+            return database.execute(sql).fetchall()
+
+    def run_ids(self, kind):
+        return [run for (run,) in self.query(f"select run_id from dag_run where run_type = '{kind}'")]
+
+    def ended_runs(self):
+        return dict(self.query("select run_id, state from dag_run where state in ('success', 'failed')"))
+
+    def day_due(self, run):
+        ((time,),) = self.query(f"select run_after from dag_run where run_id = '{run}'")
+        return datetime.date.fromisoformat(time[:10])
+
+    def outcome(self, run):
+        """The day that spark-submit was given, the run's state, and the exit code of a failure."""
+        log = (self.home / f"logs/dag_id={DAG}/run_id={run}/task_id=evaluate/attempt=1.log").read_text()
+        day, code = re.search(r"--date ([\d-]+)", log)[1], re.search(r"Error code is: (\d+)", log)
+        return datetime.date.fromisoformat(day), self.ended_runs()[run], code and code[1]
+
+
+@pytest.fixture
+def airflow(platform, tmp_path):
+    (tmp_path / "airflow").mkdir()
+    return Airflow(tmp_path / "airflow", platform)
+
+
+def test_scheduled_manual_and_backfill_runs_evaluate_the_right_day(
+    airflow, demo, earlier_results, config_for, libraries, tmp_path
+):
+    (tmp_path / "nightly.yaml").write_text(config_for(str(earlier_results)))
+    airflow.variables |= {
+        "AIRFLOW_VAR_RECMETRICS_CODE": str(CLUSTER_FILES),
+        "AIRFLOW_VAR_RECMETRICS_CONFIG": str(tmp_path / "nightly.yaml"),
+        "AIRFLOW_VAR_RECMETRICS_PYTHON": str(libraries / "bin/python"),
+    }
+    airflow("db", "migrate")
+    airflow("dags", "reserialize")
+    assert airflow.query("select filename, stacktrace from import_error") == []
+    assert {name for (name,) in airflow.query("select dag_id from dag")} == {
+        path.stem for path in DAGS.glob("*.py") if path.stem != "recmetrics_nightly"
+    }
+    airflow("backfill", "create", "--dag-id", DAG, "--from-date", GOOD_NIGHT, "--to-date", f"{GOOD_NIGHT}T23:59")
+    airflow("dags", "trigger", DAG, "--run-id", "with_date", "--conf", json.dumps({"date": str(BAD_NIGHT)}))
+    airflow("dags", "trigger", DAG, "--run-id", "without_date")
+    airflow("dags", "unpause", DAG)
+
+    with airflow.serving("api-server", "--apps", "execution", "--host", "127.0.0.1", "--port", airflow.port) as server:
+        wait_for(lambda: is_listening(airflow.port), server)
+        with airflow.serving("scheduler", "--skip-serve-logs") as scheduler:
+            wait_for(lambda: len(airflow.ended_runs()) >= 4, server, scheduler, pause=1)
+
+    (scheduled,) = airflow.run_ids("scheduled")
+    (backfill,) = airflow.run_ids("backfill")
+    assert airflow.outcome(backfill) == (GOOD_NIGHT, "success", None)
+    assert airflow.outcome("with_date") == (BAD_NIGHT, "failed", "3")
+    for run in (scheduled, "without_date"):  # the demo has no logs of their day
+        assert airflow.outcome(run) == (airflow.day_due(run) - datetime.timedelta(days=1), "failed", "2")
+    assert "fail" in gate_statuses(earlier_results, BAD_NIGHT)
+    for date in (GOOD_NIGHT, BAD_NIGHT):
+        assert_same_as_demo(earlier_results, demo, date)
+
+
+def test_the_remote_dags_send_the_tested_requests_and_wait_for_them(airflow):
+    databricks = databricks_job("serverless")
+    variables = {f"recmetrics_{name.lower()}": value for name, value in VALUES.items()}
+    variables["recmetrics_config"] = f"{VOLUME}/nightly.yaml"
+    (variables["recmetrics_wheel"],) = databricks["environments"][0]["spec"]["dependencies"]
+    script = [airflow.program.with_name("python"), Path(__file__).with_name("render_dags.py")]
+    printed = finished([*script, json.dumps(variables), GOOD_NIGHT], env=airflow.variables | {"PYTHONPATH": str(DAGS)})
+    tasks = json.loads(printed.splitlines()[-1])
+
+    serverless, step, submit = tasks["emr_serverless"], tasks["emr_step"], tasks["databricks"]
+    assert emr_request("serverless") == serverless["config"] | {
+        "name": serverless["name"],
+        "applicationId": serverless["application_id"],
+        "executionRoleArn": serverless["execution_role_arn"],
+        "jobDriver": serverless["job_driver"],
+        "configurationOverrides": serverless["configuration_overrides"],
+    }
+    assert emr_request("step") == {"JobFlowId": step["job_flow_id"], "Steps": step["steps"]}
+    for task in (serverless, step):
+        assert task["wait_for_completion"]
+        assert task["waiter_delay"] * task["waiter_max_attempts"] > 60 * serverless["config"]["executionTimeoutMinutes"]
+    assert submit["tasks"][0]["python_wheel_task"] == wheel_task(
+        "serverless", VOLUME, triggered=BAD_NIGHT, date=GOOD_NIGHT
+    )
+    assert submit["environments"] == databricks["environments"]
+    assert (submit["wait_for_termination"], submit["timeout_seconds"]) == (True, databricks["timeout_seconds"])

@@ -1,0 +1,59 @@
+"""Reports of simulated nights, opened in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from recmetrics_spark.report import render_report
+from tests.report_samples import AWKWARD_NAMES, simulated_history, simulated_night
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+    "--disable-quic",
+]
+PHONE, DESKTOP = 390, 1280
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.mark.parametrize(
+    ("models", "nights"),
+    [(["only"], 0), (["control", "challenger"], 30), ([*AWKWARD_NAMES, *"abcde"], 400)],
+    ids=["one model", "typical", "twelve awkward models"],
+)
+def test_report_opens_cleanly_and_fits_the_screen(browser, tmp_path, models, nights):
+    night = simulated_night(models, segments={AWKWARD_NAMES[-1]: AWKWARD_NAMES})
+    report = tmp_path / "report.html"
+    report.write_text(render_report(night, simulated_history(nights, models)), encoding="utf-8")
+
+    page = browser.new_page(offline=True)
+    problems, requests = [], []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(report.as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+
+    assert problems == []
+    assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
+    assert page.inner_text("h1") == "Simulated shop: home page"
+    assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}
+    for width in (DESKTOP, PHONE):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    # Charts that shrink below the size they were drawn for would have text too small to read.
+    assert min(page.evaluate("[...document.images].map(image => image.width / image.naturalWidth)")) > 0.9
+    page.close()

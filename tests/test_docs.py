@@ -1,0 +1,145 @@
+"""The manual's examples run, and its references agree with the code."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+from recmetrics_spark import evaluate, limits, run
+from recmetrics_spark.cli import main
+from recmetrics_spark.cli.arguments import parser
+from recmetrics_spark.config.job import Gate, JobConfig, Output, job_config
+from recmetrics_spark.config.options import Options
+from recmetrics_spark.config.sources import ModelSource
+from recmetrics_spark.engine.cleaner import CAUSES
+from recmetrics_spark.metrics import METRICS
+from recmetrics_spark.storage.configs import read_config
+from recmetrics_spark.tables import SCHEMAS
+from tests.support import lists, pairs, values
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+TEXT = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
+SHAPES = dict(re.findall(r"^### (.*)\n((?:(?!^##).*\n)*)", TEXT["inputs"], re.MULTILINE))
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def executed(page):
+    names = {}
+    (example,) = blocks(TEXT[page], "python")
+    exec(example, names)
+    return names
+
+
+def table_under(page, heading):
+    """The first table after a heading, as rows of cells."""
+    lines = re.search(r"(?:^\|.*\n)+", TEXT[page].partition(heading)[2], re.MULTILINE)[0].splitlines()
+    return [line.strip("| ").split(" | ") for line in lines[2:]]
+
+
+@pytest.fixture
+def save_files(spark, tmp_path, monkeypatch):
+    """Saves the blocks that name a file. The JVM cannot follow a change of folder, so paths are made absolute."""
+
+    def save(text):
+        files = dict(re.findall(r"^```\w+ (\S+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+        tops = "|".join({*(re.escape(name.partition("/")[0]) for name in files), "results"})
+
+        def located(content):
+            return re.sub(rf"""(?:(?<=[ "=]))({tops})(?=[\s/,}}]|$)""", rf"{tmp_path}/\1", content)
+
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(located(content) if name == "job.yaml" else content)
+        return located
+
+    return save
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_of_log_gives_the_value_it_states(save_files, tmp_path, shape):
+    save_files(SHAPES[shape])
+    with run(tmp_path / "job.yaml", "2026-03-01") as result:
+        assert list(result.metrics.value) == [float(re.search(r"# gives ([\d.]+)", SHAPES[shape])[1])]
+
+
+def test_the_personalize_comparison(save_files, capsys):
+    located = save_files(TEXT["personalize"])
+    (command,) = blocks(TEXT["personalize"], "sh")
+    assert main(shlex.split(located(command.replace("\\\n", "").replace("baseline=old", "baseline='old'")))[1:]) == 0
+    assert re.search(r"new against old.*mrr@25 +\+0.2500", capsys.readouterr().out, re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README", "inputs", "results"])
+def test_python_examples(spark, page):
+    assert {"result", "history"} & set(executed(page))
+
+
+def test_the_metric_of_the_guide_for_contributors_works(spark):
+    try:
+        executed("contributing")
+        with evaluate(lists(u="a b c"), pairs(u="a d"), metrics="f1@3") as result:
+            assert values(result) == {"f1@3": 2 / 5}
+            assert "f1@3" in result._repr_html_()
+    finally:
+        del METRICS["f1"]
+
+
+def test_the_metric_reference_has_each_metric_and_its_worked_example(spark):
+    example = executed("metrics")
+    frames = [example[name] for name in ("lists", "events", "history", "catalog")]
+    with evaluate(*frames, metrics=[f"{name}@3" for name in METRICS]) as result:
+        found = values(result)
+    listed = [row for heading in ("## Accuracy", "## Beyond", "## Whole") for row in table_under("metrics", heading)]
+    assert sorted(listed) == sorted(
+        [f"`{name}`", each.formula.replace("*", "×"), each.range, each.better, f"{found[f'{name}@3']:.4f}"]  # noqa: RUF001
+        for name, each in METRICS.items()
+    )
+    for name, each in METRICS.items():
+        assert all(re.search(rf"\| `{key}` \|[^|]*`{name}`", TEXT["metrics"]) for key in each.parameters)
+
+
+@pytest.mark.parametrize(
+    ("page", "heading", "section"),
+    [
+        ("config", "# Config", JobConfig),
+        ("config", "## Sources", ModelSource),
+        ("config", "## Options", Options),
+        ("monitoring", "## Gates", Gate),
+        ("results", "## Storage", Output),
+    ],
+)
+def test_the_config_reference_has_exactly_the_keys(page, heading, section):
+    listed = [key for row in table_under(page, heading) for key in re.findall(r"`(\w+)`", row[0])]
+    assert sorted(listed) == sorted(section.model_fields)
+
+
+def test_flags_limits_columns_and_causes_are_as_documented():
+    flags = [flag for row in table_under("config", "Each has `--help`") for flag in re.findall(r"--(\w+)", row[0])]
+    assert {*flags, "command"} == set(vars(parser().parse_args(["evaluate"])))
+    stated = [int(row[1].replace(",", "")) for row in table_under("config", "## Limits")]
+    assert stated == [value for name, value in vars(limits).items() if name.isupper()]
+    small = {row[0].strip("`"): row[2].split(", ") for row in table_under("results", "## Tables") if row[1] == "small"}
+    assert small == {name: list(columns) for name, columns in SCHEMAS.items()}
+    assert {cause for cause in CAUSES if f"`{cause}`" not in TEXT["inputs"]} == {"early_position"}  # always an error
+
+
+def test_example_configs_are_valid():
+    assert len([job_config(read_config(path)) for path in ROOT.glob("conf/*.yaml")]) >= 3
+    (gates,) = blocks(TEXT["monitoring"], "yaml")
+    assert all(Gate(**gate).rules for gate in yaml.safe_load(gates)["gates"])
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", TEXT[page]):
+        path = PAGES[page].parent / target if target else PAGES[page]
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]

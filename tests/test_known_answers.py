@@ -1,0 +1,42 @@
+"""Small cases with known values: published examples, and mistakes that other evaluators have made."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from recmetrics_spark import evaluate
+from tests.support import evaluated, values
+
+CASES = {case["name"]: case for case in json.loads((Path(__file__).parent / "data/known_answers.json").read_text())}
+
+
+def can_share_a_run(case):
+    by_score = "score" in case["inputs"]["recommendations"][0]
+    is_per_unit = not any(label.startswith("personalization") for label in case["expect"])
+    return by_score and is_per_unit and len(case["inputs"]) == 2 and not case["options"]
+
+
+@pytest.fixture(scope="module")
+def shared_run(spark):
+    """Spark costs by the run, so most cases are evaluated at once, each as its own segment."""
+    cases = list(filter(can_share_a_run, CASES.values()))
+    frames = [
+        pd.DataFrame([row | {"case": case["name"]} for case in cases for row in case["inputs"][name]])
+        for name in ("recommendations", "interactions")
+    ]
+    labels = [label for case in cases for label in case["expect"]]
+    with evaluate(*frames, unit=["case", "user_id"], segments="case", metrics=labels) as result:
+        return result
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_known_answer(spark, shared_run, name):
+    case = CASES[name]
+    if can_share_a_run(case):
+        found = values(shared_run, segment=("case", name))
+    else:
+        frames = {input_name: pd.DataFrame(rows) for input_name, rows in case["inputs"].items()}
+        found = values(evaluated(**frames, **case["options"], metrics=list(case["expect"])))
+    assert {label: found[label] for label in case["expect"]} == pytest.approx(case["expect"], abs=1e-9)

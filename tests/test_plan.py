@@ -1,0 +1,66 @@
+"""The shape of the work, and what it leaves behind in the session."""
+
+import pytest
+from pyspark.errors import PySparkException
+
+from benchmarks.shuffles import shuffles_of
+from recmetrics_spark import InputError, evaluate, run
+from tests.support import evaluated, lists, pairs, table, values
+
+USERS, LENGTH = 200, 50
+KS = (1, 2, 5, 10, 25)
+ACCURACY = [f"{name}@{k}" for name in ("precision", "recall", "ndcg", "map", "mrr", "hit_rate") for k in KS]
+BEYOND = ["coverage", "gini", "personalization", "novelty", "diversity", "serendipity"]
+
+
+def shuffled_rows(spark, metrics, models, **inputs):
+    log = spark.range(USERS * LENGTH * models, numPartitions=2).selectExpr(
+        f"id % {USERS} user_id", f"id div {USERS} % {LENGTH} item_id", f"id div {USERS * LENGTH} model", "id score"
+    )
+    events = spark.range(USERS).selectExpr("id user_id", f"{LENGTH - 1} item_id")
+    return [rows for rows, _ in shuffles_of(spark, lambda: evaluated(log, events, metrics=metrics, **inputs))]
+
+
+def test_shuffles_grow_with_neither_metrics_nor_models(spark, setting):
+    setting("spark.sql.shuffle.partitions", "3")
+    least, most = shuffled_rows(spark, "ndcg@10", 1), shuffled_rows(spark, ACCURACY, 5)
+    assert len(least) == len(shuffled_rows(spark, ACCURACY, 1)) == len(most)
+    assert [rows for rows in most if rows > 10 * USERS] == [5 * USERS * LENGTH], "the log is shuffled once"
+
+
+def test_shuffles_beyond_accuracy_do_not_grow_either(spark, setting):
+    setting("spark.sql.shuffle.partitions", "3")
+    inputs = {"history": table("user_id item_id", (1, 1)), "catalog": table("item_id genres", (1, "x"), (49, "y"))}
+    few = shuffled_rows(spark, ["coverage@5", "serendipity@5"], 1, **inputs)
+    assert len(shuffled_rows(spark, [f"{name}@{k}" for name in BEYOND for k in KS], 5, **inputs)) == len(few)
+
+
+def test_the_session_keeps_its_settings_and_nothing_stays_cached(spark):
+    def state():
+        return spark.sql("set").collect(), spark.sparkContext._jsc.getPersistentRDDs().size()
+
+    before = state()
+    with evaluate(lists(u="a"), pairs(u="a"), metrics="mrr"):
+        assert state() != before
+    with pytest.raises(InputError):
+        evaluate(lists(u="a"), pairs(v="a"))
+    assert state() == before
+
+
+@pytest.mark.portable
+def test_a_platform_that_forbids_caching_and_settings_needs_no_option(spark, monkeypatch, tmp_path):
+    def refuse(*arguments, **keywords):
+        raise PySparkException("[NOT_SUPPORTED_WITH_SERVERLESS] not supported on serverless compute.")
+
+    tables = spark.sql("show tables").collect()
+    for name in ("cache", "persist", "unpersist", "checkpoint", "localCheckpoint"):
+        monkeypatch.setattr(type(spark.range(1)), name, refuse, raising=False)
+    monkeypatch.setattr(type(spark.conf), "set", refuse)
+    (tmp_path / "lists.csv").write_text("User ID,items\nu,a|b\n")
+    (tmp_path / "events.csv").write_text("user_id,item_id\nu,b\n")
+    inputs = {"recommendations": tmp_path / "lists.csv", "interactions": tmp_path / "events.csv"}
+    with run({"inputs": inputs, "evaluate": {"metrics": ["mrr", "coverage"]}, "output": tmp_path / "out"}) as result:
+        assert values(result) == {"mrr": 0.5, "coverage": 1}
+        assert [row.value for row in result.per_unit.collect()] == [0.5]
+        assert spark.sql("show tables").collect() != tables
+    assert spark.sql("show tables").collect() == tables

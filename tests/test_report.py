@@ -1,0 +1,272 @@
+"""The report and the notebook summary, rendered from simulated nights."""
+
+import base64
+import html
+import math
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+import recmetrics_spark
+from recmetrics_spark.report import panels, plots, render_report, render_summary, wording
+from recmetrics_spark.report.scoreboard import Scoreboard
+from recmetrics_spark.report.segments import segment_tables
+from recmetrics_spark.report.trends import trends
+from recmetrics_spark.tables import Night
+from tests.report_samples import (
+    AWKWARD_NAMES,
+    TODAY,
+    comparison,
+    days_ago,
+    gate,
+    score,
+    simulated_history,
+    simulated_night,
+)
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def words(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def section(page, name):
+    return words(re.search(f'<section id="{name}">(.*?)</section>', page, re.S)[1])
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page)
+
+
+def verdict_of(night):
+    return section(render_report(night, []), "verdict").removeprefix("Verdict ")
+
+
+def duel(difference, p_adjusted, metric="ndcg@10", **more):
+    scores = [score("control", 0.2, metric), score("new", 0.2 + difference, metric)]
+    return Night(TODAY, scores, [comparison("new", difference, p_adjusted, metric)], baseline="control", **more)
+
+
+def past(age, value, gates=(), **more):
+    return Night(days_ago(age), [score("a", value, **more)], gates=list(gates))
+
+
+def trends_of(earlier, gates=()):
+    return trends(Scoreboard(past(0, 0.5, gates)), earlier)
+
+
+def by_age(points):
+    return [(TODAY.toordinal() - point.x, None if math.isnan(point.y) else point.y) for point in points]
+
+
+@pytest.fixture(scope="module")
+def page():
+    return render_report(simulated_night(), simulated_history(20))
+
+
+def test_sections_come_in_order(page):
+    expected = "verdict models differences trends cutoffs tradeoffs segments long_tail quality glossary"
+    assert sections(page) == expected.split()
+
+
+def test_sections_without_data_are_left_out():
+    assert sections(render_report(Night(None, [score("a", 0.2)]), [])) == ["verdict", "models", "glossary"]
+    assert verdict_of(Night()) == "There are no model scores to judge."
+
+
+def test_page_refers_to_nothing_outside_itself(page):
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^#][^"]*)"', page)} == {"data:"}
+    assert "<script" not in page
+
+
+def test_same_bytes_whatever_the_hosts_matplotlib_settings(page):
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
+        assert render_report(simulated_night(), simulated_history(20)) == page
+        assert matplotlib.rcParams["font.size"] == 30
+
+
+@pytest.mark.parametrize(
+    ("metric", "difference", "p_adjusted", "claim"),
+    [
+        ("ndcg@10", 0.02, 0.01, "new is better than the baseline, control, on ndcg@10."),
+        ("ndcg@10", -0.02, 0.01, "new is worse than the baseline"),
+        ("ndcg@10", 0.02, 0.05, "new shows no clear difference from the baseline"),
+        ("popularity@10", 0.02, 0.01, "new scores higher than the baseline"),
+        ("gini@10", -0.02, None, "new has the lowest gini@10, at 0.1800. The models were not tested"),
+        ("coverage@10", 0, None, "control and new share the highest coverage@10, at 0.2000."),
+    ],
+)
+def test_verdict_claims_what_the_test_shows(metric, difference, p_adjusted, claim):
+    assert verdict_of(duel(difference, p_adjusted, metric)).startswith(claim)
+
+
+def test_significance_follows_the_confidence():
+    assert verdict_of(duel(0.02, 0.03, confidence=0.99)).startswith("new shows no clear difference")
+
+
+def test_verdict_gives_the_size_and_what_got_worse():
+    night = duel(0.02, 0.01)
+    night.comparisons[0] |= {"relative_difference": 0.1, "ci_low": 0.01, "ci_high": 0.03}
+    night.metrics += [score("control", 8, "novelty@10"), score("new", 7, "novelty@10")]
+    night.comparisons += [comparison("new", -1, 0.001, "novelty@10")]
+    assert verdict_of(night).endswith(
+        "new scores 0.2200 against 0.2000: a difference of +0.0200 (+10.0%), with a 95% interval of "
+        "+0.0100 to +0.0300. It is significantly worse than the baseline on novelty@10."
+    )
+
+
+def test_other_baselines_and_segments_do_not_decide_the_verdict():
+    night = duel(0.02, 0.4)
+    night.comparisons += [comparison("new", 0.1, 0.001, baseline="old")]
+    night.comparisons += [comparison("new", 0.1, 0.001, segment="country", segment_value="all")]
+    assert verdict_of(night).startswith("new shows no clear difference")
+
+
+def test_a_reference_never_wins():
+    night = duel(0.6, 0.001, references=["new"])
+    assert verdict_of(night) == "control scores 0.2000 on ndcg@10."
+    assert Scoreboard(night).outcome(night.comparisons[0]) == "higher"
+
+
+def test_verdict_reports_gates_worst_first():
+    night = Night(TODAY, [score("a", 0.2)], gates=[gate("a", status) for status in ("pass", "skipped", "fail")])
+    assert "1 gate failed, 1 gate passed, 1 gate skipped. ndcg@10 of a fell 9.1%" in verdict_of(night)
+
+
+@pytest.mark.parametrize(
+    ("metrics", "headline"),
+    [
+        (["map@10", "ndcg@5", "ndcg(gain=exp)@10", "ndcg@10"], "ndcg@10"),
+        (["coverage@10", "serendipity@10", "mrr", "mrr@25"], "mrr@25"),
+        (["coverage@10", "novelty@5"], "novelty@5"),
+        (["retired@10", "gini"], "gini"),
+    ],
+)
+def test_headline(metrics, headline):
+    assert Scoreboard(Night(TODAY, [score("a", 0.1, metric) for metric in metrics])).headline == headline
+
+
+def test_a_tall_reference_does_not_shrink_the_models_bars():
+    night = Night(TODAY, [score("a", 0.08, margin=0.02), score("ideal", 1.0)], references=["ideal"])
+    model, ideal = panels.score_panels(Scoreboard(night))[0].entries
+    assert model.bar == panels.Bar(zero=0, end=40, whisker=(30, 50), cut_off=False)
+    assert (ideal.figure, ideal.bar.end, ideal.bar.cut_off) == ("1.000", 100, True)
+
+
+def test_trend_joins_only_tonights_definition():
+    found = trends_of([past(3, 0.9, definition="old"), past(2, 0.3), past(1, 0.4)])
+    assert by_age(found.plots[0].series[0].points) == [(2, 0.3), (1, 0.4), (0, 0.5)]
+    assert found.restarts[0].startswith("The series for ndcg@10 restarted on 22 December 2026")
+
+
+def test_a_restart_tonight_is_said_with_no_chart():
+    page = render_report(past(0, 0.5), [past(1, 0.9, definition="old"), past(2, 0.1, metric="retired@3")][::-1])
+    assert "restarted on 24 December 2026" in section(page, "trends")
+    assert "<img" not in page
+
+
+def test_trend_breaks_at_a_gap_but_joins_weekly_runs():
+    daily = trends_of([past(5, 0.1), past(4, 0.2), past(1, 0.4)])
+    assert by_age(daily.plots[0].series[0].points) == [(5, 0.1), (4, 0.2), (4, None), (1, 0.4), (0, 0.5)]
+    weekly = trends_of([past(14, 0.1), past(7, 0.2)])
+    assert by_age(weekly.plots[0].series[0].points) == [(14, 0.1), (7, 0.2), (0, 0.5)]
+
+
+def test_trend_marks_failed_gates(page):
+    earlier = [past(2, 0.3, [gate("a", "warn")]), past(1, 0.1, [gate("a", "fail")])]
+    assert by_age(trends_of(earlier, [gate("vanished", "fail")]).plots[0].failures) == [(1, 0.1), (0, None)]
+    charts = [base64.b64decode(chart) for chart in re.findall(r'base64,([^"]*)', page)]
+    assert [b"failed-gates" in chart for chart in charts[:2]] == [True, False]
+
+
+def test_cutoff_and_tradeoff_points():
+    values = {"ndcg@25": 0.3, "ndcg@10": 0.2, "ndcg": 0.4, "novelty@5": 6, "novelty@10": 7}
+    board = Scoreboard(Night(TODAY, [score(model, values[each], each) for model in "ab" for each in values]))
+    assert [(each.x, each.y) for each in plots.cutoff_plots(board)[0].series[0].points] == [(10, 0.2), (25, 0.3)]
+    assert [(each.x, each.y) for each in plots.tradeoff_plots(board)[0].series[0].points] == [(7, 0.2)]
+
+
+def test_segments_show_the_largest_values():
+    night = simulated_night(metrics=["ndcg@10"], segments={"city": [f"c{n}" for n in range(1000)]})
+    (table,) = segment_tables(Scoreboard(night))
+    assert [value.name for value in table.largest] == [f"c{n}" for n in range(8)]
+    assert "992 smaller values left out" in section(render_report(night, []), "segments")
+
+
+def test_quality_shows_only_what_was_found(page):
+    quality = section(page, "quality")
+    assert "Short lists recommendations · challenger 620 of 20,000 3.1%" in quality
+    assert "Unreadable" not in quality
+
+
+def test_glossary_reads_the_registry(page):
+    assert "gini lower is better How unevenly exposure falls on the catalog" in section(page, "glossary")
+
+
+def test_awkward_names_stay_text():
+    metrics = ["ndcg@10", "ndcg@5"]
+    night = simulated_night(AWKWARD_NAMES, metrics, {AWKWARD_NAMES[0]: AWKWARD_NAMES})
+    night.title = AWKWARD_NAMES[0]
+    for markup in (render_report(night, simulated_history(3, AWKWARD_NAMES, metrics)), render_summary(night)):
+        assert "<script" not in markup
+        assert all(name in words(markup) for name in AWKWARD_NAMES[:-1])
+        assert f'title="{AWKWARD_NAMES[-1]}"' in markup
+
+
+@pytest.mark.parametrize("filler", [None, 0])
+def test_every_number_may_be_missing_or_zero(filler):
+    metrics = ["ndcg@10", "ndcg@5", "novelty@10"]
+    night, earlier = simulated_night(metrics=metrics), simulated_history(3, metrics=metrics)
+    for row in night.metrics + night.comparisons + night.diagnostics + earlier[0].metrics:
+        row |= {column: filler for column, value in row.items() if isinstance(value, int | float)}
+    for row in night.long_tail:
+        row |= {"k": None, "exposure_share": filler}
+    assert not re.search(r"\b(None|nan)\b", words(render_report(night, earlier)))
+
+
+def test_fifty_models_keep_the_baseline_and_failures_in_the_charts():
+    scores = [score(f"m{n:02}", n / 100) for n in range(50)]
+    night = Night(TODAY, scores, gates=[gate("m03", "fail")], baseline="m01")
+    assert Scoreboard(night).charted == ["m01", *(f"m{n}" for n in range(49, 39, -1)), "m03"]
+    models = section(render_report(night, []), "models")
+    assert "12 of the 50 models" in models
+    assert "m20" in models
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0, "0"), (0.21346, "0.2135"), (0.000123, "0.000123"), (7.4, "7.400"), (12345.6, "12,346"), (1e30, "1.00e+30")],
+)
+def test_numbers(value, text):
+    assert wording.number(value) == text
+
+
+def test_summary():
+    night = Night(None, [score("a", 0.2, margin=0.01), score("random", None)], references=["random"])
+    table = f"Metric a random reference ndcg@10 0.2000 0.1900 to 0.2100 {wording.MISSING}"
+    assert words(render_summary(night)) == f"{table} Ranges are 95% intervals."
+
+
+def test_renders_from_a_zip_and_imports_only_what_it_needs(tmp_path):
+    package = Path(recmetrics_spark.__file__).parent
+    with zipfile.ZipFile(tmp_path / "package.zip", "w") as archive:
+        for path in package.rglob("*"):
+            if "__pycache__" not in path.parts:
+                archive.write(path, path.relative_to(package.parent))
+    program = f"""
+import sys
+sys.path.insert(0, "package.zip")
+from recmetrics_spark import report, tables
+assert "package.zip" in report.__file__
+night = tables.Night(metrics={[score("a", 0.2), score("a", 0.1, "ndcg@5")]})
+assert "0.2000" in report.render_summary(night) and "matplotlib" not in sys.modules
+page = report.render_report(night, [])
+assert "@media print" in page and "<img" in page and "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

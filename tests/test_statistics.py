@@ -1,0 +1,133 @@
+"""Intervals and tests against SciPy and statsmodels, and in simulations where the truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+from recmetrics_spark.statistics import Overlap, Sums, compare, estimate, holm
+from tests.support import evaluated, lists, pairs
+
+SESSIONS = 90
+
+
+def mrr_logs(slots):
+    """Logs in which each row's model shows the one relevant item at the row's slot."""
+    return slots.assign(item_id="hit"), slots.drop(columns=["model", "position"]).assign(item_id="hit")
+
+
+@pytest.fixture(scope="module")
+def designs(spark):
+    """One user a unit, and a model for each design."""
+    random = np.random.default_rng(1)
+    users = {"base": range(40), "paired": range(40), "unpaired": range(40, 65), "mixed": range(20, 70)}
+    slots = pd.DataFrame([(model, user) for model in users for user in users[model]], columns=["model", "user_id"])
+    slots["position"] = random.integers(1, 6, len(slots))
+    metrics = ["mrr", "mrr@2", "coverage"]
+    result = evaluated(*mrr_logs(slots), metrics=metrics, population="served", baseline="base", confidence=0.9)
+    return result, {model: 1 / rows.set_index("user_id").position for model, rows in slots.groupby("model")}
+
+
+def row_of(rows, model, metric="mrr"):
+    (row,) = rows[(rows.model == model) & (rows.metric == metric) & (rows.segment == "all")].itertuples()
+    return row
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("design", ["paired", "unpaired"])
+def test_tests_match_scipy(designs, design):
+    result, scores = designs
+    if design == "paired":
+        test = stats.ttest_rel(scores[design], scores["base"])
+    else:
+        test = stats.ttest_ind(scores[design], scores["base"], equal_var=False)
+    row = row_of(result.comparisons, design)
+    assert row.design == design
+    assert (row.p_value, row.ci_low, row.ci_high) == pytest.approx((test.pvalue, *test.confidence_interval(0.9)))
+    assert row.relative_difference == pytest.approx(scores[design].mean() / scores["base"].mean() - 1)
+
+
+def test_a_mean_has_its_t_interval_and_a_model_level_metric_has_none(designs):
+    result, scores = designs
+    row = row_of(result.metrics, "base")
+    assert (row.ci_low, row.ci_high) == pytest.approx(stats.ttest_1samp(scores["base"], 0).confidence_interval(0.9))
+    assert pd.isna(row_of(result.metrics, "base", "coverage").std_error)
+    assert pd.isna(row_of(result.comparisons, "paired", "coverage").p_value)
+
+
+def test_a_mixed_design_drops_no_unit_and_counts_wins_on_shared_ones(designs):
+    result, scores = designs
+    row, ours, base = row_of(result.comparisons, "mixed"), scores["mixed"], scores["base"]
+    margins = (ours - base).dropna()
+    assert (row.design, row.difference) == ("mixed", pytest.approx(ours.mean() - base.mean()))
+    assert (row.wins, row.ties, row.losses) == ((margins > 0).sum(), (margins == 0).sum(), (margins < 0).sum())
+    first, second = ((each - each.mean()) / np.sqrt(len(each) * (len(each) - 1)) for each in (ours, base))
+    assert row.std_error == pytest.approx(np.linalg.norm(first.sub(second, fill_value=0)))
+    assert pd.isna(row_of(result.comparisons, "unpaired").wins)
+
+
+def test_holm_runs_within_one_model_pair(designs):
+    for _, rows in designs[0].comparisons.dropna(subset="p_value").groupby("model"):
+        assert list(rows.p_adjusted) == pytest.approx(multipletests(rows.p_value, method="holm")[1])
+    p_values = [0.04, 0.001, 0.03, 0.9, 0.03]
+    assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.portable
+def test_errors_are_clustered_by_user_as_in_statsmodels(spark):
+    random = np.random.default_rng(2)
+    sessions = pd.DataFrame({"session_id": range(SESSIONS), "user_id": random.integers(15, size=SESSIONS)})
+    sessions["device"] = random.choice(["phone", "desktop"], SESSIONS)
+    a, b = (
+        sessions.assign(model=m, position=1 + sessions.user_id % 4 + random.integers(3, size=SESSIONS)) for m in "ab"
+    )
+    result = evaluated(*mrr_logs(pd.concat([a, b])), unit="session_id", metrics="mrr", baseline="a", segments="device")
+    for rows, model, scores in [
+        (result.metrics, "a", 1 / a.position),
+        (result.comparisons, "b", 1 / b.position - 1 / a.position),
+    ]:
+        for value, within in {"all": sessions.session_id >= 0, "phone": sessions.device == "phone"}.items():
+            clusters = {"groups": sessions.user_id[within]}
+            fit = sm.OLS(scores[within].to_numpy(), np.ones(within.sum())).fit(
+                cov_type="cluster", cov_kwds=clusters, use_t=True
+            )
+            (row,) = rows[(rows.model == model) & (rows.segment_value == value)].itertuples()
+            assert (row.std_error, row.ci_low, row.ci_high) == pytest.approx((fit.bse[0], *fit.conf_int()[0]))
+
+
+def test_equal_models_and_single_users_claim_nothing(spark):
+    shown = lists(u="a b", v="b a", w="c d a").assign(country=["NO", "NO", "DE"])
+    result = evaluated(
+        {"a": shown, "b": shown}, pairs(u="a", v="a", w="a"), metrics="mrr", baseline="a", segments="country"
+    )
+    row = row_of(result.comparisons, "b")
+    assert (row.difference, row.std_error, row.p_value, row.ties) == (0, 0, 1, 3)
+    assert result.comparisons.query("segment_value == 'DE'").p_value.isna().all()
+
+
+def sums_of(s, n):
+    return Sums(n.sum(), np.count_nonzero(n), s.sum(), s @ s, s @ n, n @ n)
+
+
+@pytest.mark.parametrize("design", ["paired", "unpaired", "mixed"])
+def test_simulated_aa_tests_reject_5_percent_and_intervals_cover_95(design):
+    random, users, rounds = np.random.default_rng(3), 300, 2000
+    rejected = covered = 0
+    for _ in range(rounds):
+        sessions, appetite = 1 + random.poisson(4, users), random.beta(1, 2, users)  # a user's sessions are alike
+        in_first = {
+            "paired": sessions,
+            "unpaired": sessions * (np.arange(users) % 2),
+            "mixed": random.binomial(sessions, 0.5),
+        }[design]
+        n, m = in_first, sessions if design == "paired" else sessions - in_first
+        s, t = random.binomial(n, appetite), random.binomial(m, appetite)
+        shared = Overlap(n.sum() * (design == "paired"), 0, 0, np.count_nonzero(n * m), s @ t, s @ m, n @ t, n @ m)
+        test, mean = compare(sums_of(s, n), sums_of(t, m), shared, 0.95), estimate(sums_of(s, n), 0.95)
+        assert test["design"] == design
+        rejected += test["p_value"] < 0.05
+        covered += mean["ci_low"] <= 1 / 3 <= mean["ci_high"]
+    assert rejected / rounds == pytest.approx(0.05, abs=0.015)
+    assert covered / rounds == pytest.approx(0.95, abs=0.015)
