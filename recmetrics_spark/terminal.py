@@ -57,8 +57,7 @@ def print_metric_list(console: Console) -> None:
     rows = []
     for name, metric in sorted(METRICS.items(), key=lambda entry: (entry[1].rows != "judged", not entry[1].per_unit)):
         parameters = [f"{key}={'|'.join(each.choices) or 'N'}" for key, each in metric.parameters.items()]
-        inputs = [given for need, given in (("history", "history"), ("categories", "catalog")) if need in metric.needs]
-        rows.append([name, " ".join(parameters), metric.better, ", ".join(inputs), metric.summary])
+        rows.append([name, " ".join(parameters), metric.better, ", ".join(metric.inputs), metric.summary])
     title = "Write a metric as name, name@K or name(parameter=value)@K"
     _print_table(console, title, ["metric", "parameters", "better", "needs", "meaning"], rows, justify="left")
 

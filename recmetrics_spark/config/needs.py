@@ -11,16 +11,16 @@ _DEFAULT_KS = (5, 10, 25)
 
 def missing_inputs(options: Options, given: Collection[str]) -> list[str]:
     """One problem for each option whose input is not among the `given` input names."""
-    needed = [(f"metrics: {text}", parse_label(text).metric.needs) for text in options.metrics or []]
-    needed += [(f"references: {name}", ("history",)) for name in options.references if "popular" in name]
-    needed += [(f"segments: {COLD_START}", ("history",))] * (COLD_START in options.segments)
-    needed += [("popularity_filter: it", ("history",))] * bool(options.popularity_filter)
-    needed += [("categories: it", ("categories",))] * bool(options.categories)
+    needed = [(f"metrics: {text}", parse_label(text).metric.inputs) for text in options.metrics or []]
+    needed += [(f"references: {name}", ["history"]) for name in options.references if "popular" in name]
+    needed += [(f"segments: {COLD_START}", ["history"])] * (COLD_START in options.segments)
+    needed += [("popularity_filter: it", ["history"])] * bool(options.popularity_filter)
+    needed += [("categories: it", ["catalog"])] * bool(options.categories)
     return [
         f"{option} needs the `{name}` input, which is not given."
-        for option, needs in needed
-        for need, name in (("history", "history"), ("categories", "catalog"))
-        if need in needs and name not in given
+        for option, inputs in needed
+        for name in inputs
+        if name not in given
     ]
 
 

@@ -12,6 +12,7 @@ from recmetrics_spark.engine.cleaner import CAUSES, Cleaned, Fault, stacked
 from recmetrics_spark.engine.failures import explained
 from recmetrics_spark.engine.findings import Findings, share_of
 from recmetrics_spark.engine.layout import Layout
+from recmetrics_spark.engine.packing import pack
 from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.tables import Row
 
@@ -70,9 +71,8 @@ def take_census(parts: list[Cleaned], timed: bool) -> Census:
     for number, part in enumerate(parts):
         columns = [column for column in part.columns if timed or column != "time"]
         wanted = {name: sql for column in columns for name, sql in _TALLIES.get(column, {}).items()}
-        aggregates = [F.expr(f"{sql} as {name}") for name, sql in {"rows": "count(1)", **wanted}.items()]
         keys = ["fault", *(["model_name"] if "model_name" in columns else [])]
-        tallies.append(part.frame.groupBy(*keys).agg(*aggregates).withColumn("part", F.lit(number)))
+        tallies.append(pack(part.frame, keys, {"rows": "count(1)", **wanted}).withColumn("part", F.lit(number)))
     with explained("reading the inputs"):
         groups = [row.asDict() for row in stacked(tallies).coalesce(1).limit(_MOST_GROUPS).collect()]
     for group in groups:

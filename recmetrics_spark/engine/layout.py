@@ -11,7 +11,7 @@ from recmetrics_spark.errors import InputError
 from recmetrics_spark.names import name_key
 
 USER = "user_id"
-# Readers add these true/false columns to mark rows that stand for an unreadable or failed line.
+# Readers add these columns: the text of a line that does not parse, and whether a line reports an error.
 MALFORMED = "_recmetrics_malformed"
 ERROR_LINE = "_recmetrics_error_line"
 

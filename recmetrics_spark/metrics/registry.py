@@ -67,6 +67,11 @@ class Metric:
     def per_unit(self) -> bool:
         return self.rows != "exposure"
 
+    @property
+    def inputs(self) -> list[str]:
+        """The optional inputs without which the metric cannot be computed."""
+        return [name for need, name in (("history", "history"), ("categories", "catalog")) if need in self.needs]
+
 
 METRICS: dict[str, Metric] = {}
 

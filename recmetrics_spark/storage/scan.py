@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from recmetrics_spark.engine.caching import Cache
 from recmetrics_spark.engine.fields import identifier
 from recmetrics_spark.engine.layout import MALFORMED
+from recmetrics_spark.engine.packing import pack
 from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.names import matching
 from recmetrics_spark.storage.listing import Listing
@@ -78,13 +79,14 @@ def scan(rows: DataFrame, cache: Cache) -> Scan:
     marks = {HEADER: F.col(HEADER) if HEADER in rows.columns else F.lit(False), _UNDECODED: undecoded}
     rows = cache.keep(rows.withColumns(marks))
     bad = f"{MALFORMED} is not null and not {HEADER}"
-    files = rows.groupBy(FILE).agg(
-        F.expr(f"count_if({bad}) as malformed"),
-        F.expr(f"max(if({bad}, struct({_PLACE} as place, left({MALFORMED}, 200) as line), null)) as last_bad"),
-        F.expr(f"max({_PLACE}) as last"),
-        F.expr(f"max({HEADER}) as has_header"),
-        F.expr(f"max({_UNDECODED}) as undecoded"),
-    )
+    aggregates = {
+        "malformed": f"count_if({bad})",
+        "last_bad": f"max(if({bad}, struct({_PLACE} as place, left({MALFORMED}, 200) as line), null))",
+        "last": f"max({_PLACE})",
+        "has_header": f"max({HEADER})",
+        "undecoded": f"max({_UNDECODED})",
+    }
+    files = pack(rows, [FILE], aggregates)
     malformed, cut_off, without_header, undecoded_file = files.selectExpr(
         "coalesce(sum(malformed), 0)",
         f"min(if(last_bad.place = last, struct({FILE}, last_bad.line), null))",
