@@ -1,6 +1,8 @@
 """The few ways of reshaping a frame that every stage uses."""
 
+from collections.abc import Mapping
 from functools import reduce
+from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -31,3 +33,11 @@ def bounds_of(columns: list[str]) -> list[str]:
 def own_bounds(columns: list[str]) -> list[str]:
     """A single row's value is also its greatest."""
     return [f"{column} as {column}_greatest" for column in columns]
+
+
+def collect_together(queries: Mapping[str, DataFrame]) -> dict[str, list[dict[str, Any]]]:
+    """The rows of several small queries, from one action."""
+    columns = {name: f"query_{number}" for number, name in enumerate(queries)}
+    packed = [query.select(F.struct("*").alias(columns[name])) for name, query in queries.items()]
+    rows = [row.asDict(recursive=True) for row in stacked(packed).collect()] if packed else []
+    return {name: [row[column] for row in rows if row[column]] for name, column in columns.items()}
