@@ -5,13 +5,13 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.sources import Source
 from recmetrics_spark.errors import ConfigError, InputError, quoted
+from recmetrics_spark.inputs.causes import advice
 from recmetrics_spark.inputs.decimals import with_decimal_points
 from recmetrics_spark.inputs.expressions import Typed, Typing
 from recmetrics_spark.inputs.fields import SEPARATOR, Fields
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.normalising import with_our_names
 from recmetrics_spark.inputs.times import UNCLEAR_ZONE, TimeSpelling
-from recmetrics_spark.quality.causes import advice
 from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.sql import parsed

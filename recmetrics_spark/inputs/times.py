@@ -11,6 +11,7 @@ LATEST_EPOCH_SECOND = "1e11"
 # Only nanoseconds are this large, which is how Parquet from pandas arrives.
 EARLIEST_EPOCH_NANOSECOND = "1e17"
 COMPACT_DATE = "(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
+_COMPACT_FORMATS = {8: "yyyyMMdd", 10: "yyyyMMddHH", 12: "yyyyMMddHHmm", 14: "yyyyMMddHHmmss"}
 _MICROS_PER = {"ms": "* 1000", "us": "", "ns": "/ 1000"}
 _DATE = "[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}"
 _CLOCK = "[T ]+[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
@@ -37,6 +38,12 @@ _ZONES = {
 _OFFSETS = {name: offset for offset, names in _ZONES.items() for name in names.split()}
 # Finds the name of any other zone, in Python and in Spark.
 UNCLEAR_ZONE = f"(?<=[0-9 ])(?!(?:{'|'.join(_OFFSETS)})(?: |$))[A-Z]{{2,4}}T(?= |$)"
+
+
+def compact_format(digits: str) -> str | None:
+    """The `time_format` of a date that is written as a number, such as 20260301."""
+    is_date = re.fullmatch(f"{COMPACT_DATE}(([01][0-9]|2[0-3])([0-5][0-9]){{0,2}})?", digits)
+    return _COMPACT_FORMATS[len(digits)] if is_date else None
 
 
 def from_epoch(value: str) -> str:

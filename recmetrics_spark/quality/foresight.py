@@ -4,8 +4,8 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.errors import InputError, quoted
+from recmetrics_spark.inputs.causes import CAUSES
 from recmetrics_spark.inputs.layout import Layout
-from recmetrics_spark.quality.causes import CAUSES
 from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.quality.row_counts import RowCounts
 from recmetrics_spark.spark.frames import aggregated, stacked

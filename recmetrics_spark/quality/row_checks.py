@@ -11,10 +11,10 @@ from pyspark.sql import functions as F
 from recmetrics_spark import limits
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.errors import InputError, quoted
+from recmetrics_spark.inputs.causes import CAUSES, advice
 from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.inputs.typed_rows import ANONYMOUS, Fault
 from recmetrics_spark.metrics import Label
-from recmetrics_spark.quality.causes import CAUSES, advice
 from recmetrics_spark.quality.findings import Findings, share_of
 from recmetrics_spark.quality.positions import starts_at
 from recmetrics_spark.quality.row_counts import RowCounts

@@ -1,18 +1,9 @@
 """Times that can be read, but whose span shows that they were read on the wrong scale."""
 
-import re
-
-from recmetrics_spark.inputs.times import COMPACT_DATE, MICROS
+from recmetrics_spark.inputs.times import MICROS, compact_format
 from recmetrics_spark.quality.findings import Findings
 
 _YEAR = 365.25 * 86_400 * MICROS
-_PATTERNS = {8: "yyyyMMdd", 10: "yyyyMMddHH", 12: "yyyyMMddHHmm", 14: "yyyyMMddHHmmss"}
-
-
-def compact_format(digits: str) -> str | None:
-    """The `time_format` of a date that is written as a number, such as 20260301."""
-    is_date = re.fullmatch(f"{COMPACT_DATE}(([01][0-9]|2[0-3])([0-5][0-9]){{0,2}})?", digits)
-    return _PATTERNS[len(digits)] if is_date else None
 
 
 def doubt_about(first: int, last: int) -> str | None:

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from recmetrics_spark.quality.causes import advice
+from recmetrics_spark.inputs.causes import advice
 from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.quality.times import doubt_about, warn_of_scales
 

@@ -2,8 +2,7 @@
 
 import re
 
-from recmetrics_spark.inputs.times import UNCLEAR_ZONE
-from recmetrics_spark.quality.times import compact_format
+from recmetrics_spark.inputs.times import UNCLEAR_ZONE, compact_format
 
 # For each check in `diagnostics`: the cause in words, and its fix.
 CAUSES = {
