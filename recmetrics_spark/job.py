@@ -57,8 +57,9 @@ def run_night(
     )
     with explained(), Cache.closed_on_failure(config.scratch_database) as cache:
         log.info("Reading the inputs")
-        frames = read_inputs(spark, dated.inputs, dated.evaluate, cache, findings)
-        with explained(hints=list(findings.warnings)):
+        frames = read_inputs(spark, dated.inputs, dated.evaluate, cache)
+        findings.warnings += frames.warnings
+        with explained(hints=list(frames.warnings)):
             night, details = run_pipeline(frames, dated.evaluate, extras, cache, findings)
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)

@@ -47,7 +47,7 @@ def frames_of(
     converted = {key: as_spark(frame, spark) for key, frame in distinct.items()}
     frames = normalised([(name, converted[id(frame)]) for name, frame in given], columns)
     models = [(model, frame) for (model, _), frame in zip(parts, frames, strict=False)]
-    return Frames(models, **dict(zip(others, frames[len(parts) :], strict=True)))
+    return Frames(models, **dict(zip(others, frames[len(parts) :], strict=True)), warnings=())
 
 
 def as_spark(frame: Frame, spark: SparkSession) -> DataFrame:

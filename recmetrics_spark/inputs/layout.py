@@ -26,6 +26,8 @@ class Frames:
     history: DataFrame | None = None
     catalog: DataFrame | None = None
     users: DataFrame | None = None
+    # What reading found amiss in their files.
+    warnings: tuple[str, ...] = ()
 
     def fields(self, name: str) -> list[Fields]:
         parts = [frame for _, frame in self.recommendations] if name == "recommendations" else [getattr(self, name)]

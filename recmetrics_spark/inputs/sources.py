@@ -33,12 +33,12 @@ _SAMPLED_FILES = 8
 _PLACE_KEYS = {"path", "table", "format", "options", "names", "model"}
 
 
-def read_inputs(spark: SparkSession, inputs: Inputs, options: Options, cache: Cache, findings: Findings) -> Frames:
+def read_inputs(spark: SparkSession, inputs: Inputs, options: Options, cache: Cache) -> Frames:
     """Sources that give the same rows and columns give the very same DataFrame. Dates are filled in already."""
     used: dict[Hashable, frozenset[str]] = {}
     for name, source in inputs.sources():
         used[_place(source)] = used.get(_place(source), frozenset()) | used_names(name, source, options)
-    reader = SourceReader()
+    reader, findings = SourceReader(), Findings()
     read = [
         (name, source, reader.read(Reading(spark, name, source, cache, findings, used[_place(source)])))
         for name, source in inputs.sources()
@@ -47,7 +47,8 @@ def read_inputs(spark: SparkSession, inputs: Inputs, options: Options, cache: Ca
     plain = {key: with_plain_items(*arguments) for key, arguments in distinct.items()}
     read = [(name, source, plain[id(frame)]) for name, source, frame in read]
     parts = [(getattr(source, "model", None), frame) for name, source, frame in read if name == "recommendations"]
-    return Frames(parts, **{name: frame for name, _, frame in read if name != "recommendations"})
+    others = {name: frame for name, _, frame in read if name != "recommendations"}
+    return Frames(parts, **others, warnings=tuple(findings.warnings))
 
 
 def read_source(spark: SparkSession, source: Source, input_name: str, cache: Cache, findings: Findings) -> DataFrame:

@@ -8,7 +8,6 @@ from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.sources import Inputs, Source
 from recmetrics_spark.inputs.sample import sample_source
 from recmetrics_spark.inputs.sources import read_inputs
-from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.spark.caching import Cache
 from tests.inputs.readers.support import write
 
@@ -33,7 +32,7 @@ def test_equal_sources_are_one_frame_and_a_file_is_parsed_once(spark, tmp_path, 
         history={"path": tmp_path, "columns": {"sku": "item_id"}},
     )
     with closing(CountingCache()) as cache:
-        frames = read_inputs(spark, inputs, Options(), cache, Findings())
+        frames = read_inputs(spark, inputs, Options(), cache)
     assert frames.recommendations[0][1] is frames.interactions
     assert ("sku" in frames.history.columns, "sku" in frames.interactions.columns, cache.kept) == (True, False, 1)
 
