@@ -53,6 +53,7 @@ def run_night(
         baselines=[gate.not_worse_than for gate in config.gates if gate.not_worse_than],
         stores_per_unit=destination is not None,
         is_experiment=bool(config.experiment and config.experiment.runs_on(date)),
+        arms_may_leave=bool(config.experiment and config.experiment.start < date),
         watched=[gate.metric for gate in config.gates if gate.drift_rules] if destination else None,
     )
     with explained(), Cache.closed_on_failure(config.scratch_database) as cache:

@@ -57,7 +57,8 @@ def shown_entries(lists: DataFrame, per_list: list[str], items: Items | None, pl
     taste       has_taste: the user has a catalog item in history; familiar: this hit has a liked category
     """
     if plan.needs("baseline"):
-        lists = _beside(lists, "baseline", f"model = {plan.models.index(plan.options.baseline or '')}", plan)
+        is_baseline = plan.is_among([name for name in plan.models if name == plan.options.baseline])
+        lists = _beside(lists, "baseline", is_baseline, plan)
     if plan.needs("served_list"):
         lists = _beside(lists, "saw", plan.is_among(plan.served_models), plan)
     rows = lists.selectExpr("*", "posexplode_outer(slots) as (place, slot)")

@@ -1,8 +1,10 @@
 """A night's sums per cluster in the shape that is stored, and the totals of several such nights.
 
 Every row has `cluster` as text and `model` by name. A row of sums also has its segment values and, for some labels,
-the columns of `ClusterSums`. A row of presence has only `had_list`: one for each cluster that a logged model was asked
-about, false if all its lists were empty. Columns are named by digests, so that nights with other options read together.
+the columns of `ClusterSums`. Those are named by digests, so that nights with other options read together.
+
+There is a row of presence for each cluster that a logged model was asked about. It has `had_list`, which is false if
+all its lists were empty; `lists`, which counts the others; and `events`, the relevant events of those.
 """
 
 import math
@@ -27,6 +29,11 @@ from recmetrics_spark.spark.frames import aggregated, stacked
 
 # For each label, which of n, y, x, shared, wins and losses it has.
 Fields = Mapping[str, Sequence[str]]
+_PRESENCE = {
+    "had_list": "max(not is_empty)",
+    "lists": "count_if(served)",
+    "events": "sum(if(served, coalesce(relevant_rows, 0), 0))",
+}
 
 
 def segment_column(name: str) -> str:
@@ -44,9 +51,9 @@ def stored_rows(sums: Sequence[ClusterSums], judged: DataFrame, plan: Plan) -> D
     keys = [F.expr(f"to_json(array({', '.join(ids)}))" if ids[1:] else ids[0]).alias("cluster"), plan.model_name()]
     segments = [F.col(each.column).alias(segment_column(each.name)) for each in layout.segments]
     logged = judged.where(f"model < {len(plan.logged_models)} and (served or is_empty or merged_rows > 0)")
-    presence = aggregated(logged, [*layout.cluster, "model"], {"had_list": "max(not is_empty)"})
+    presence = aggregated(logged, [*layout.cluster, "model"], _PRESENCE)
     parts = [each.frame.select(*keys, *segments, *_stored_columns(each)) for each in sums]
-    return stacked([presence.select(*keys, "had_list"), *parts])
+    return stacked([presence.select(*keys, *_PRESENCE), *parts])
 
 
 def _stored_columns(sums: ClusterSums) -> list[Column]:
@@ -71,6 +78,7 @@ def note(
         "cluster": [USER] if plan.layout.has_user else [name_key(name) for name in plan.layout.unit],
         "segments": [segment.name for segment in plan.layout.segments],
         "labels": {label: {"fields": list(own), **finite_bounds(label)} for label, own in columns.items()},
+        "counts_lists": True,  # release 1.1 stored no `lists` and `events`
         "shares_units": shares_units,
         "wins_against": baseline,
         "ks": plan.ks,
@@ -82,7 +90,7 @@ def schema(fields: Fields, segments: Sequence[str]) -> str:
     """Of the columns that a reader wants. One that a night lacks reads as null."""
     texts = [f"{name} string" for name in ("cluster", "model", *map(segment_column, segments))]
     numbers = [f"{_column(field, label)} double" for label, own in fields.items() for field in own]
-    return ", ".join([*texts, "had_list boolean", *numbers])
+    return ", ".join([*texts, "had_list boolean", "lists long", "events long", *numbers])
 
 
 def pooled_totals(

@@ -44,6 +44,8 @@ class Extras:
     baselines: Sequence[str] = ()
     stores_per_unit: bool = False
     is_experiment: bool = False
+    # Once a test has begun, a launch can take any arm out of the logs, even the baseline.
+    arms_may_leave: bool = False
     # For a night that is stored: the metrics whose changes may have to be explained.
     watched: Sequence[str] | None = None
 
@@ -52,7 +54,7 @@ def run_pipeline(
     frames: Frames, options: Options, extras: Extras, cache: Cache, findings: Findings
 ) -> tuple[Night, Details]:
     log.info("Checking the inputs")
-    prepared = prepare(frames, options, extras.metrics, findings)
+    prepared = prepare(frames, options, extras.metrics, findings, extras.arms_may_leave)
     plan, options = prepared.plan, prepared.plan.options
     if extras.is_experiment:
         fairness.check_users_can_be_split(plan)

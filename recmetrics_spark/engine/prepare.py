@@ -36,7 +36,9 @@ class Prepared:
         return self.row_counts.good_rows(input_name) if self.row_counts.parts_of(input_name) else None
 
 
-def prepare(frames: Frames, options: Options, also: Iterable[str], findings: Findings) -> Prepared:
+def prepare(
+    frames: Frames, options: Options, also: Iterable[str], findings: Findings, arms_may_leave: bool = False
+) -> Prepared:
     """`also` holds metrics to compute beside those of the options."""
     layout = layout_of(frames, options, findings)
     available = _available(frames, layout, options)
@@ -53,7 +55,14 @@ def prepare(frames: Frames, options: Options, also: Iterable[str], findings: Fin
         options = options.model_copy(
             update={"served_by": [spelt_as_in(row_counts.models, n) for n in options.served_by]}
         )
-        _check(row_counts, layout, options, labels, findings)
+        checked = options
+        if arms_may_leave and options.baseline not in row_counts.models:
+            # The night goes on with no comparisons, and with no lists to shuffle.
+            options = options.model_copy(update={"references": [n for n in options.references if n != SHUFFLED]})
+            checked = options.model_copy(update={"baseline": None})
+        if arms_may_leave and (serving := [name for name in options.served_by if name in row_counts.models]):
+            options, checked = (each.model_copy(update={"served_by": serving}) for each in (options, checked))
+        _check(row_counts, layout, checked, labels, findings)
     findings.stop_if_refused()
 
     lists = row_counts.parts_of("recommendations")
