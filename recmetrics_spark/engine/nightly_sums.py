@@ -20,7 +20,7 @@ from recmetrics_spark.engine.items import Items
 from recmetrics_spark.engine.plan import Plan
 from recmetrics_spark.engine.slices import Slices
 from recmetrics_spark.inference.estimates import Key
-from recmetrics_spark.inference.split import Split
+from recmetrics_spark.inference.sample_ratio import ArmSizes
 from recmetrics_spark.inference.statistics import Bounds
 from recmetrics_spark.inference.sums import Shared, Sums
 from recmetrics_spark.inputs.layout import USER
@@ -111,7 +111,7 @@ def with_model_numbers(rows: DataFrame, models: list[str]) -> DataFrame:
     return rows.withColumn("model", (place - 1).cast("int")).where("model >= 0")
 
 
-def splits(rows: DataFrame, arms: list[str], partitions: int) -> tuple[Split, Split]:
+def splits(rows: DataFrame, arms: list[str], partitions: int) -> tuple[ArmSizes, ArmSizes]:
     """How the users fell into the arms, and how the units that have no user did."""
     present = with_model_numbers(rows.where("had_list is not null"), arms).select("cluster", "model", "had_list")
     per_arm = {f"arm_{n}": f"max(if(model = {n}, had_list, null))" for n in range(len(arms))}
@@ -128,8 +128,8 @@ def splits(rows: DataFrame, arms: list[str], partitions: int) -> tuple[Split, Sp
     nobody: dict[str, Any] = {"users": [0] * len(arms), "empty": [0] * len(arms), "several": 0, "total": 0}
     kinds = {row["is_anonymous"]: row.asDict() for row in found}
 
-    def split(row: dict[str, Any]) -> Split:
+    def split(row: dict[str, Any]) -> ArmSizes:
         users, empty = (dict(zip(arms, row[name], strict=True)) for name in ("users", "empty"))
-        return Split(users, empty, row["several"], row["total"])
+        return ArmSizes(users, empty, row["several"], row["total"])
 
     return split(kinds.get(False, nobody)), split(kinds.get(True, nobody))

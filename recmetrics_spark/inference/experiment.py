@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.inference import statistics
 from recmetrics_spark.inference.estimates import Key
-from recmetrics_spark.inference.sequential import MOST_DAYS_AHEAD, Look
-from recmetrics_spark.inference.split import Split
+from recmetrics_spark.inference.sample_ratio import ArmSizes
+from recmetrics_spark.inference.sequential import MOST_DAYS_AHEAD, ConfidenceSequence
 from recmetrics_spark.inference.sums import Shared, Sums
 from recmetrics_spark.tables import OVERALL, SCHEMAS, Row
 
@@ -26,7 +26,7 @@ class Evidence:
     better: Mapping[str, str]
     sums: Mapping[Key, Sums]
     shared: Mapping[Key, Shared]
-    split: Split
+    split: ArmSizes
     days: int
     # None if the test has no end.
     days_left: int | None = None
@@ -41,7 +41,7 @@ class _Test:
     """One arm against the baseline, on one metric in one slice."""
 
     row: Row
-    look: Look
+    sequence: ConfidenceSequence
     # How far the difference lies on the better side of the tolerated loss, and the standard error of that.
     margin: float | None = None
     error: float = 0
@@ -52,13 +52,17 @@ class _Test:
 
     @property
     def is_lost(self) -> bool:
-        return self.has_enough_users and self.margin is not None and self.margin + self.look.reach * self.error < 0
+        return (
+            self.has_enough_users
+            and self.margin is not None
+            and self.margin + self.sequence.critical_value * self.error < 0
+        )
 
     @property
     def is_won(self) -> bool:
         if not self.has_enough_users or self.margin is None:
             return False
-        least = self.margin - self.look.reach * self.error
+        least = self.margin - self.sequence.critical_value * self.error
         # A guardrail may just meet its bound, as when it is 0 in both arms.
         return least > 0 or (least == 0 and self.row["role"] == "guardrail")
 
@@ -96,7 +100,7 @@ def _test(evidence: Evidence, key: Key, tests: int) -> _Test:
     ours, theirs = arms_in(key)
     # A segment value is as far along its share of the planned users as the whole test is.
     users = sum(arm.clusters for arm in arms_in(key._replace(segment=OVERALL, segment_value=OVERALL)))
-    look = Look(users, evidence.plan.planned_users, evidence.confidence, tests)
+    sequence = ConfidenceSequence(users, evidence.plan.planned_users, evidence.confidence, tests)
     tolerated = evidence.plan.guardrails.get(key.metric)
     row: Row = dict.fromkeys(SCHEMAS["experiment"]) | {
         "model": key.model,
@@ -108,7 +112,7 @@ def _test(evidence: Evidence, key: Key, tests: int) -> _Test:
         "value": ours.value,
         "baseline_value": theirs.value,
     }
-    test = _Test(row, look)
+    test = _Test(row, sequence)
     if ours.value is None or theirs.value is None:
         return test
     row["difference"] = ours.value - theirs.value
@@ -118,11 +122,20 @@ def _test(evidence: Evidence, key: Key, tests: int) -> _Test:
     if found is None or not (found.variance or test.has_enough_users):
         return test
     error, sign = math.sqrt(found.variance), 1 if evidence.better[key.metric] == "higher" else -1
-    row |= {"std_error": error, "p_value": look.p_value(found.size, error), "detectable": look.detectable * error}
-    row |= {"ci_low": found.size - look.reach * error, "ci_high": found.size + look.reach * error}
+    row |= {
+        "std_error": error,
+        "p_value": sequence.p_value(found.size, error),
+        "detectable": sequence.detectable * error,
+    }
+    row |= {
+        "ci_low": found.size - sequence.critical_value * error,
+        "ci_high": found.size + sequence.critical_value * error,
+    }
     if change := statistics.relative(found, ours, theirs):
         spread = math.sqrt(change.variance)
-        row["relative_ci_low"], row["relative_ci_high"] = (change.size + side * look.reach * spread for side in (-1, 1))
+        row["relative_ci_low"], row["relative_ci_high"] = (
+            change.size + side * sequence.critical_value * spread for side in (-1, 1)
+        )
         if tolerated is not None:
             return replace(test, margin=sign * change.size + tolerated, error=spread)
     # Also for a guardrail whose baseline is 0, as any share of that is 0.
@@ -170,7 +183,7 @@ def _outlook(test: _Test, evidence: Evidence) -> str:
         return "The test has reached its end with no decision."
     if test.margin is None or not test.has_enough_users:
         return f"Too few users have a value of {test.row['metric']} to say how long that will take."
-    days = test.look.days_to_detect(test.margin, test.error, evidence.days) if test.margin else None
+    days = test.sequence.days_to_detect(test.margin, test.error, evidence.days) if test.margin else None
     if days is None:
         return f"The difference seen so far would need over {MOST_DAYS_AHEAD} more days."
     late = ", which is past the test's end" if days > (evidence.days_left or days) else ""

@@ -14,8 +14,8 @@ MOST_DAYS_AHEAD = 365
 
 
 @dataclass(frozen=True)
-class Look:
-    """One look at a test of two arms."""
+class ConfidenceSequence:
+    """The always-valid test of two arms, once they have so many users."""
 
     users: float
     planned_users: float
@@ -33,7 +33,7 @@ class Look:
         return self.users * (rarity + math.log(1 + rarity)) / self.planned_users
 
     @property
-    def reach(self) -> float:
+    def critical_value(self) -> float:
         """The interval's half-width, in standard errors."""
         z = self._progress
         return math.sqrt(2 * (z + 1) / z * math.log(math.sqrt(z + 1) / self._level))
@@ -41,7 +41,7 @@ class Look:
     @property
     def detectable(self) -> float:
         """The true difference that is found four times in five, in standard errors."""
-        return self.reach + _FOUR_IN_FIVE
+        return self.critical_value + _FOUR_IN_FIVE
 
     def p_value(self, difference: float, error: float) -> float:
         if not error:

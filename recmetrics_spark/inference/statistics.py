@@ -23,7 +23,7 @@ class Difference:
 
     size: float
     variance: float
-    freedom: float
+    degrees_of_freedom: float
 
 
 def estimate(sums: Sums, confidence: float, bounds: Bounds = _UNBOUNDED) -> Row:
@@ -45,12 +45,12 @@ def compare(model: Sums, baseline: Sums, shared: Shared, confidence: float, boun
     if found is None:
         return row
     span = bounds[1] - bounds[0]
-    interval = _interval(found.size, found.variance, found.freedom, confidence, (-span, span))
+    interval = _interval(found.size, found.variance, found.degrees_of_freedom, confidence, (-span, span))
     if change := relative(found, model, baseline):
-        ends = _interval(change.size, change.variance, change.freedom, confidence, _UNBOUNDED)
+        ends = _interval(change.size, change.variance, change.degrees_of_freedom, confidence, _UNBOUNDED)
         interval |= {"relative_ci_low": ends["ci_low"], "relative_ci_high": ends["ci_high"]}
     if found.variance:
-        p_value = 2 * float(special.stdtr(found.freedom, -abs(found.size) / math.sqrt(found.variance)))
+        p_value = 2 * float(special.stdtr(found.degrees_of_freedom, -abs(found.size) / math.sqrt(found.variance)))
         return row | interval | {"p_value": p_value}
     p_value = _exact_p_value(model, baseline, shared) if found.size else 1.0
     # An interval of no width would claim what the test does not.
@@ -77,7 +77,7 @@ def difference(model: Sums, baseline: Sums, shared: Shared) -> Difference | None
         variance = model.variance + baseline.variance - 2 * covariance
         if shared.clusters and variance <= NOISE * (model.scale**2 * model.yy + baseline.scale**2 * baseline.yy):
             variance = 0.0
-    return Difference(size, variance, _freedom(model, baseline, shared))
+    return Difference(size, variance, _degrees_of_freedom(model, baseline, shared))
 
 
 def relative(found: Difference, model: Sums, baseline: Sums) -> Difference | None:
@@ -88,17 +88,17 @@ def relative(found: Difference, model: Sums, baseline: Sums) -> Difference | Non
     # The variance of (model - ratio * baseline), with their covariance taken from the difference's variance.
     variance = ratio * found.variance + (1 - ratio) * ((model.variance or 0) - ratio * (baseline.variance or 0))
     variance = max(variance, 0.0) / scale / scale
-    return Difference(found.size / scale, variance, found.freedom) if math.isfinite(variance) else None
+    return Difference(found.size / scale, variance, found.degrees_of_freedom) if math.isfinite(variance) else None
 
 
-def _freedom(model: Sums, baseline: Sums, shared: Shared) -> float:
-    freedom = model.clusters + baseline.clusters - shared.clusters - 1
+def _degrees_of_freedom(model: Sums, baseline: Sums, shared: Shared) -> float:
+    degrees_of_freedom = model.clusters + baseline.clusters - shared.clusters - 1
     ours, theirs = model.variance or 0.0, baseline.variance or 0.0
     if design(model, baseline, shared) == "paired" or not ours + theirs:
-        return freedom
+        return degrees_of_freedom
     weight = ours / (ours + theirs)
     welch = 1 / (weight**2 / (model.clusters - 1) + (1 - weight) ** 2 / (baseline.clusters - 1))
-    return min(freedom, welch)
+    return min(degrees_of_freedom, welch)
 
 
 def _exact_p_value(model: Sums, baseline: Sums, shared: Shared) -> float:
@@ -113,10 +113,10 @@ def _exact_p_value(model: Sums, baseline: Sums, shared: Shared) -> float:
     return min(1.0, 2 * by_swapping * by_dealing)
 
 
-def _interval(center: float, variance: float, freedom: float, confidence: float, bounds: Bounds) -> Row:
+def _interval(center: float, variance: float, degrees_of_freedom: float, confidence: float, bounds: Bounds) -> Row:
     error = math.sqrt(variance)
-    reach = error * float(special.stdtrit(freedom, (1 + confidence) / 2))
-    low, high = max(center - reach, min(bounds[0], center)), min(center + reach, max(bounds[1], center))
+    half_width = error * float(special.stdtrit(degrees_of_freedom, (1 + confidence) / 2))
+    low, high = max(center - half_width, min(bounds[0], center)), min(center + half_width, max(bounds[1], center))
     return {"std_error": error, "ci_low": low, "ci_high": high}
 
 

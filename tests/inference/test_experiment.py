@@ -13,8 +13,8 @@ from recmetrics_spark.inference.alerts import alerts
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.estimates import Key
 from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_losses
-from recmetrics_spark.inference.sequential import Look
-from recmetrics_spark.inference.split import Split
+from recmetrics_spark.inference.sample_ratio import ArmSizes
+from recmetrics_spark.inference.sequential import ConfidenceSequence
 from recmetrics_spark.inference.statistics import compare
 from recmetrics_spark.inference.sums import Shared, Sums
 from recmetrics_spark.tables import Night
@@ -30,7 +30,7 @@ def key(model, metric=METRIC, value="all"):
 
 
 def split_of(users, empty=None, several=0):
-    return Split(users, dict.fromkeys(users, 0) | (empty or {}), several, sum(users.values()) - several)
+    return ArmSizes(users, dict.fromkeys(users, 0) | (empty or {}), several, sum(users.values()) - several)
 
 
 def evidence(sums, plan=PLAN, split=None, better="higher", days=7, **more):
@@ -118,10 +118,10 @@ def test_errors_and_the_split_agree_with_tea_tasting():
 
 @pytest.mark.parametrize(("users", "tests"), [(300, 1), (10_000, 1), (10**6, 3)])
 def test_the_interval_ends_where_a_normal_mixture_of_likelihood_ratios_reaches_its_bound(users, tests):
-    look, level = Look(users, 10_000, 0.95, tests), 0.05 / tests
+    look, level = ConfidenceSequence(users, 10_000, 0.95, tests), 0.05 / tests
     prior = users * (-2 * math.log(level) + math.log(1 - 2 * math.log(level))) / 10_000
-    ratio = stats.norm.pdf(look.reach, scale=math.sqrt(1 + prior)) / stats.norm.pdf(look.reach)
-    assert (1 / ratio, look.p_value(look.reach, 1)) == pytest.approx((level, 0.05))
+    ratio = stats.norm.pdf(look.critical_value, scale=math.sqrt(1 + prior)) / stats.norm.pdf(look.critical_value)
+    assert (1 / ratio, look.p_value(look.critical_value, 1)) == pytest.approx((level, 0.05))
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_one_empty_list_in_a_small_arm_is_no_fault():
 
 
 def test_the_days_that_are_needed_make_the_seen_difference_detectable_and_the_end_is_heeded():
-    look = Look(2000, 10_000, 0.95)
+    look = ConfidenceSequence(2000, 10_000, 0.95)
     more = look.days_to_detect(2, 1, 4)
     after = [replace(look, users=500 * days).detectable * math.sqrt(4 / days) for days in (3 + more, 4 + more)]
     assert after[0] > 2 >= after[1]

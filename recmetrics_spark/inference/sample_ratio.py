@@ -12,7 +12,7 @@ MOST_IN_SEVERAL_ARMS = 0.01
 
 
 @dataclass(frozen=True)
-class Split:
+class ArmSizes:
     # By arm: its users, and those of them who got only empty lists.
     users: Mapping[str, int]
     only_empty: Mapping[str, int]
