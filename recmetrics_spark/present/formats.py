@@ -1,8 +1,7 @@
 """Results as text for a program to read."""
 
-import csv
-import io
 import json
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +14,8 @@ PERSONALIZE_KEYS = {
     **{f"ndcg@{k}": f"normalized_discounted_cumulative_gain_at_{k}" for k in (5, 10, 25)},
     **{f"precision@{k}": f"precision_at_{k}" for k in (5, 10, 25)},
 }
+# All that some reader takes for the end of a cell or a row. Python's csv module leaves a carriage return bare.
+_NEEDS_QUOTES = re.compile(r'[",\x00-\x1f\x85\u2028\u2029]')
 
 
 def _date_of(night: Night, dated: bool) -> Row:
@@ -34,17 +35,18 @@ def as_csv(nights: Sequence[Night], dated: bool) -> str:
 
 
 def table_as_csv(table: str, rows: Sequence[Row], dated: bool = False) -> str:
-    text, columns = io.StringIO(), ["run_date"] * dated + list(SCHEMAS[table])
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue()
+    columns = ["run_date"] * dated + list(SCHEMAS[table])
+    lines = [columns, *([_cell(row.get(column)) for column in columns] for row in rows)]
+    return "".join(",".join(cells) + "\n" for cells in lines)
 
 
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
-    return f"'{cell}" if is_formula else cell
+def _cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    # A spreadsheet would run text that starts like a formula.
+    is_formula = value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n"))
+    text = f"'{value}" if is_formula else value
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def as_personalize(nights: Sequence[Night], dated: bool) -> str:
