@@ -24,6 +24,7 @@ _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
+    "spark.authenticate": "true",  # other users of the machine can reach those ports; Spark makes up the secret
 }
 # Spark's 200 partitions cost more than the work itself in the many small aggregations.
 _FEW_PARTITIONS = {"spark.sql.adaptive.coalescePartitions.initialPartitionNum": str(4 * (os.cpu_count() or 1))}
