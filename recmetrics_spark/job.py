@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.config.list_dates import reads_several_dates
+from recmetrics_spark.config.options import SHUFFLED, Options
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.pipeline import Extras, run_pipeline
 from recmetrics_spark.inference.causes import causes
@@ -62,6 +63,11 @@ def run_night(
         findings.warnings += frames.warnings
         with explained(hints=list(frames.warnings)):
             night, details = run_pipeline(frames, dated.evaluate, extras, cache, findings)
+        computed = {row["metric"] for row in night.metrics}
+        if missing := [label for label in printed if label not in computed]:
+            # In an evaluation of their own, they cannot reach Holm's correction, the checks or a stored table.
+            options = _only_values_of(missing, dated.evaluate)
+            night.only_printed = run_pipeline(frames, options, Extras(), cache, deepcopy(findings))[0].metrics
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)
         night.sums["several_dates"] = reads_several_dates(config.inputs.recommendations, date)
@@ -83,9 +89,9 @@ def run_night(
             report = render_report(night, earlier, Neighbours(*destination.index.neighbours(date)))
             destination.store(date, night, report, large, config.as_stored(date))
             destination.index.update(date, render_index)
-        computed = {row["metric"] for row in night.metrics}
-        if missing := [label for label in printed if label not in computed]:
-            # In an evaluation of their own, they cannot reach Holm's correction, the checks or a stored table.
-            options = dated.evaluate.model_copy(update={"metrics": missing, "segments": [], "baseline": None})
-            night.only_printed = run_pipeline(frames, options, Extras(), cache, deepcopy(findings))[0].metrics
     return night, details, cache, earlier
+
+
+def _only_values_of(metrics: list[str], options: Options) -> Options:
+    baseline = options.baseline if SHUFFLED in options.references else None  # it says whose lists are shuffled
+    return options.model_copy(update={"metrics": metrics, "segments": [], "item_groups": [], "baseline": baseline})

@@ -55,7 +55,7 @@ def as_personalize(nights: Sequence[Night], dated: bool) -> str:
         rows = filter(is_overall, night.metrics + night.only_printed)
         values = {(row["model"], row["metric"]): row["value"] for row in rows}
         for model in dict.fromkeys(model for model, _ in values):
-            metrics = {key: values[model, label] for label, key in PERSONALIZE_KEYS.items()}
+            metrics = {key: values.get((model, label)) for label, key in PERSONALIZE_KEYS.items()}
             lines.append(json.dumps(_date_of(night, dated) | {"model": model, "metrics": metrics}) + "\n")
     return "".join(lines)
 

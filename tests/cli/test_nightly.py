@@ -143,6 +143,15 @@ def test_json_and_personalize_formats(shop, tmp_path):
     assert set(pd.read_parquet(tmp_path / "item_exposure").k) == {5}
 
 
+def test_the_personalize_format_shuffles_the_baselines_lists(tmp_path):
+    pd.concat([lists(u="z").assign(model="new"), lists(u="a").assign(model="old")]).to_parquet(tmp_path / "r")
+    pairs(u="a").to_parquet(tmp_path / "i")
+    flags = ["evaluate", "--recommendations", tmp_path / "r", "--interactions", tmp_path / "i", "--metrics", "mrr@5"]
+    done = command(*flags, "--format=personalize", "--set=evaluate.baseline=old", "--set=evaluate.references=shuffled")
+    printed = {line["model"]: line["metrics"]["precision_at_5"] for line in map(json.loads, done.out.splitlines())}
+    assert (done.code, printed) == (0, {"new": 0, "old": 0.2, "shuffled": 0.2})
+
+
 def test_the_split_command_never_overwrites_unasked(tmp_path):
     (tmp_path / "log.csv").write_text("user_id,item_id,timestamp\n007,a,1\n007,b,2\n")
     flags = ["split", "--interactions", tmp_path / "log.csv", "--output", tmp_path, "--test-share", "0.5"]
