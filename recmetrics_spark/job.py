@@ -15,7 +15,12 @@ from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.pipeline import Extras, run_pipeline
 from recmetrics_spark.inference.causes import causes
 from recmetrics_spark.inference.changes import changes
-from recmetrics_spark.inference.continuity import history_warnings, meaning_warnings, replacement_warnings
+from recmetrics_spark.inference.continuity import (
+    check_nothing_is_dropped,
+    history_warnings,
+    meaning_warnings,
+    replacement_warnings,
+)
 from recmetrics_spark.inference.gates import check_gates
 from recmetrics_spark.inputs.sources import read_inputs
 from recmetrics_spark.pooling.experiment import judge_tonight
@@ -71,12 +76,14 @@ def run_night(
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)
         night.sums["several_dates"] = reads_several_dates(config.inputs.recommendations, date)
+        replaced = destination.history.on(date) if destination else None
+        check_nothing_is_dropped(config, night, replaced)
         warnings += judge_tonight(night, details, config, cache)
         night.gates = check_gates(config.gates, night, earlier)
         night.changes = changes(config.gates, night, earlier)
         night.causes = causes(config.gates, night, earlier)
         warnings += history_warnings(night, earlier) + meaning_warnings(config, night, earlier)
-        warnings += replacement_warnings(config, night, destination.history.on(date)) if destination else []
+        warnings += replacement_warnings(config, night, replaced)
         for warning in warnings:
             night.warnings.append(warning)
             log.warning("%s", warning)

@@ -101,7 +101,7 @@ def test_a_config_has_the_defaults_of_evaluate():
             "metric model segment segment_value min max min_n max_drop max_rise lookback not_worse_than margin "
             "severity max_z same_weekday",
         ),
-        (Output, "path database table_format scratch_database mlflow"),
+        (Output, "path database table_format scratch_database mlflow replace"),
     ],
 )
 def test_config_keys(section, keys):
@@ -116,7 +116,7 @@ def test_defaults_of_config_keys():
     assert defaults(CustomMetric) == {"better": "higher", "over": "served"}
     assert defaults(Experiment) == {"guardrails": {}, "planned_users": 10_000}
     assert defaults(Gate) == {"segment": "all", "lookback": 7, "severity": "fail", "same_weekday": False}
-    assert defaults(Output) == {"table_format": "parquet"}
+    assert defaults(Output) == {"table_format": "parquet", "replace": False}
 
 
 def test_columns_that_shadows_read():
@@ -147,7 +147,7 @@ def test_names_in_stored_results(found, promised):
     "line",
     [
         "evaluate --config c --date 1 2 --output o --recommendations a=r --recommendations r --interactions i "
-        "--history h --catalog c --users u --metrics a b --set a=b --format table --verbose",
+        "--history h --catalog c --users u --metrics a b --set a=b --format table --replace --verbose",
         *(f"evaluate --format {name}" for name in ("json", "csv", "personalize")),
         "split --interactions i --output o --method time --test-share 1 --cutoff 1 --newest 1 --seed 1 --set a=b "
         "--overwrite --unit a b --min-events 2",

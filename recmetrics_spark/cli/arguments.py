@@ -45,6 +45,7 @@ def _evaluate_flags(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--date", nargs="+", metavar="YYYY-MM-DD", help="the night to evaluate; with a last date too, a backfill")
     _config_flags(command)
+    add("--replace", action="store_true", help="let a rerun drop models or metrics that its date has stored")
     add("--format", choices=["table", "json", "csv", "personalize"], default="table", help="default: table")
 
 

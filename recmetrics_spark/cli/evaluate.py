@@ -27,7 +27,10 @@ log = logging.getLogger(__name__)
 def main(arguments: Namespace) -> int:
     if not arguments.config and not arguments.set and not (arguments.recommendations and arguments.interactions):
         raise ConfigError("give --config FILE, or both --recommendations and --interactions.")
-    config = job_config(config_values(arguments))
+    values = config_values(arguments)
+    if arguments.replace:
+        override(values, "output.replace=true")
+    config = job_config(values)
     days = _days(arguments.date or [], config)
     printed = list(PERSONALIZE_KEYS) if arguments.format == "personalize" else []
     nights = run_nights(config, days, printed, arguments.verbose)

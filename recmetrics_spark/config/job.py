@@ -94,6 +94,7 @@ class Output(Section):
     table_format: Annotated[str, StringConstraints(pattern=r"^\w+$", to_lower=True)] = "parquet"
     scratch_database: _DatabaseName | None = None
     mlflow: Name | None = None
+    replace: bool = False
 
     @model_validator(mode="before")
     @classmethod

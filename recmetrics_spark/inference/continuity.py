@@ -1,11 +1,11 @@
-"""Warnings that tonight's results do not carry on from those that are stored."""
+"""Whether tonight's results carry on from those that are stored."""
 
 from collections.abc import Sequence
 
 from recmetrics_spark.config.changes import changed_inputs
 from recmetrics_spark.config.definition import inputs_behind
 from recmetrics_spark.config.job import JobConfig
-from recmetrics_spark.errors import quoted
+from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.names import respelt
 from recmetrics_spark.tables import Night, is_overall
 
@@ -43,6 +43,23 @@ def meaning_warnings(config: JobConfig, night: Night, earlier: Sequence[Night]) 
                 "run those dates again or use another `output`."
             ]
     return []
+
+
+def check_nothing_is_dropped(config: JobConfig, night: Night, replaced: Night | None) -> None:
+    """A rerun replaces its whole date, and the logs of what it leaves out may be gone."""
+    if replaced is None or (config.output and config.output.replace):
+        return
+    dropped = {
+        "model": replaced.models - night.models - set(respelt(replaced.models, night.models)),
+        "metric": {row["metric"] for row in replaced.metrics} - {row["metric"] for row in night.metrics},
+    }
+    named = [f"{kind}{'s' * (len(names) > 1)} {quoted(sorted(names))}" for kind, names in dropped.items() if names]
+    if named:
+        raise InputError(
+            f"this run would drop the {' and the '.join(named)} from the stored results of {replaced.date}, so "
+            "nothing was stored. To keep both, give it another `output`. To drop them, add --replace or set "
+            "`output.replace: true`."
+        )
 
 
 def replacement_warnings(config: JobConfig, night: Night, replaced: Night | None) -> list[str]:

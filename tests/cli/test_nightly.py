@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -97,6 +98,16 @@ def test_a_changed_definition_starts_a_new_series_and_says_so(shop):
     changed = command(*shop.evaluate, "2026-03-06", "--set", "evaluate.population=served")
     assert changed.code == 0 and "a new series starts" in changed.err
     assert stored(shop, "metrics").definition.nunique() == 2
+
+
+def test_a_rerun_that_would_drop_a_metric_needs_replace(shop, tmp_path):
+    results = shutil.copytree(shop.results, tmp_path / "results")
+    flags = [*shop.evaluate, "2026-03-01", "--output", results, "--metrics", "map@5", "--set", "gates=[]"]
+    refused = command(*flags)
+    assert refused.code == 2 and "drop the metric 'mrr@5'" in refused.err and "add --replace" in refused.err
+    assert list(pd.read_parquet(results / "metrics/run_date=2026-03-01").metric) == ["mrr@5"]
+    assert command(*flags, "--replace").code == 0
+    assert list(pd.read_parquet(results / "metrics/run_date=2026-03-01").metric) == ["map@5"]
 
 
 def test_the_report_is_rebuilt_without_spark(shop):

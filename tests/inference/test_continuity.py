@@ -1,10 +1,12 @@
 import datetime
+from contextlib import nullcontext
 
 import pytest
 
+from recmetrics_spark import InputError
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import job_config
-from recmetrics_spark.inference.continuity import meaning_warnings, replacement_warnings
+from recmetrics_spark.inference.continuity import check_nothing_is_dropped, meaning_warnings, replacement_warnings
 from recmetrics_spark.tables import Night
 from tests.inference.test_gates import row
 
@@ -59,3 +61,21 @@ def test_replacing_results_of_another_kind_is_named():
     assert "replaces results of 2026-03-01" in week and "date range of inputs.recommendations" in week
     (served,) = replacement_warnings(*night_of(1, {"population": "served"}), stored)
     assert "the definition of 'ndcg@10' changed" in served
+
+
+@pytest.mark.parametrize(
+    ("kept", "dropped"),
+    [
+        ("a:mrr a:ndcg 2:mrr 2:ndcg b:map", None),
+        ("a:mrr a:ndcg 2.0:mrr 2.0:ndcg", None),
+        ("a:mrr 2:mrr", "drop the metric 'ndcg' from"),
+        ("a:mrr a:ndcg", "drop the model '2' from"),
+        ("b:map", "drop the models '2', 'a' and the metrics 'mrr', 'ndcg' from"),
+    ],
+)
+def test_a_rerun_may_add_models_and_metrics_but_drop_none(kept, dropped):
+    def night(names):
+        return Night(metrics=[dict(zip(("model", "metric"), name.split(":"), strict=True)) for name in names.split()])
+
+    with pytest.raises(InputError, match=dropped) if dropped else nullcontext():
+        check_nothing_is_dropped(night_of(1)[0], night(kept), night("a:mrr a:ndcg 2:mrr 2:ndcg"))
