@@ -22,6 +22,7 @@ from recmetrics_spark.inference.continuity import (
     replacement_warnings,
 )
 from recmetrics_spark.inference.gates import check_gates
+from recmetrics_spark.inference.weights import doubts
 from recmetrics_spark.inputs.sources import read_inputs
 from recmetrics_spark.pooling.experiment import judge_tonight
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
@@ -84,6 +85,7 @@ def run_night(
         night.causes = causes(config.gates, night, earlier)
         warnings += history_warnings(night, earlier) + meaning_warnings(config, night, earlier)
         warnings += replacement_warnings(config, night, replaced)
+        night.own_warnings = doubts(night) + warnings
         for warning in warnings:
             night.warnings.append(warning)
             log.warning("%s", warning)

@@ -107,6 +107,8 @@ class Night:
     # catalog takes `exposure_share` of its top-k slots.
     long_tail: list[Row] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # Those of `warnings` that are about this night's history, gates, weights or A/B test, and not about its data.
+    own_warnings: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
     baseline: str | None = None
     confidence: float = 0.95

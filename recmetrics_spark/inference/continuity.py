@@ -9,8 +9,6 @@ from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.names import respelt
 from recmetrics_spark.tables import Night, is_overall
 
-SKIPPED_GATE = "Gate skipped: "
-
 
 def history_warnings(night: Night, earlier: Sequence[Night]) -> list[str]:
     """What has changed since the last stored night, and which gates could not be checked."""
@@ -25,10 +23,13 @@ def history_warnings(night: Night, earlier: Sequence[Night]) -> list[str]:
             )
         if gone := last.models - night.models - {*last.references, *respelt(last.models, night.models)}:
             warnings.append(f"Models with results on {last.date} are missing: {quoted(sorted(gone))}.")
-    if skipped := [verdict["reason"] for verdict in night.gates if verdict["status"] == "skipped"]:
-        more = f" In all, {len(skipped)} checks are skipped." if skipped[1:] else ""
-        warnings.append(f"{SKIPPED_GATE}{skipped[0]}{more}")
-    return warnings
+    return warnings + gate_warnings(night)
+
+
+def gate_warnings(night: Night) -> list[str]:
+    skipped = [verdict["reason"] for verdict in night.gates if verdict["status"] == "skipped"]
+    more = f" In all, {len(skipped)} checks are skipped." if skipped[1:] else ""
+    return [f"Gate skipped: {skipped[0]}{more}"] if skipped else []
 
 
 def meaning_warnings(config: JobConfig, night: Night, earlier: Sequence[Night]) -> list[str]:

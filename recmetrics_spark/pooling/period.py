@@ -16,7 +16,7 @@ from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.engine import exposure, nightly_sums
 from recmetrics_spark.engine.slices import Slices
 from recmetrics_spark.errors import ConfigError, InputError, quoted, suggestion
-from recmetrics_spark.inference.continuity import SKIPPED_GATE
+from recmetrics_spark.inference.continuity import gate_warnings
 from recmetrics_spark.inference.estimates import Key, comparison_rows, metric_row
 from recmetrics_spark.inference.statistics import Bounds, estimate
 from recmetrics_spark.inference.sums import Shared, Sums
@@ -190,10 +190,13 @@ def _diagnostics(pool: Pool) -> list[Row]:
     ]
 
 
-def _bears_on_a_period(warning: str, night: Night) -> bool:
-    """A period has doubts of its own, from the weights of all its nights."""
-    own_doubts = doubts(replace(night, weights=weight_rows(night.weight_sums)))
-    return not warning.startswith(SKIPPED_GATE) and warning not in own_doubts
+def _data_warnings(store: ResultStore, stored: StoredNight) -> list[str]:
+    night, own = stored.night, stored.night.own_warnings
+    if "own_warnings" not in stored.run.manifest:  # 1.1.0 kept none apart, but its tables give these again
+        night = replace(night, weights=weight_rows(night.weight_sums))
+        night.gates = store.table(stored.run, "gates").to_pylist()
+        own = doubts(night) + gate_warnings(night)
+    return [warning for warning in night.warnings if warning not in own]
 
 
 def _warnings(pool: Pool, models: list[str], lost: list[Label]) -> Iterable[str]:
@@ -203,10 +206,6 @@ def _warnings(pool: Pool, models: list[str], lost: list[Label]) -> Iterable[str]
     for model in models:
         if absent := [date for date, names in present.items() if model not in names]:
             yield f"Model {quoted([model])} has no results for {spans(absent)}, so it is judged on fewer days."
-    said = {
-        each.run.date: own
-        for each in pool.nights
-        if (own := [text for text in each.night.warnings if _bears_on_a_period(text, each.night)])
-    }
+    said = {each.run.date: found for each in pool.nights if (found := _data_warnings(pool.store, each))}
     if said:
         yield f"The reports of {spans(said)} have warnings that bear on this period. The latest: {said[max(said)][0]}"

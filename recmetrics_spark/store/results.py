@@ -37,6 +37,7 @@ CLUES = "clues.json.gz"
 NOTES = (
     "long_tail",
     "warnings",
+    "own_warnings",
     "references",
     "baseline",
     "confidence",

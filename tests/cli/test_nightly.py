@@ -13,11 +13,11 @@ import pandas as pd
 import pytest
 import yaml
 
-from recmetrics_spark import run
+from recmetrics_spark import period, run
 from recmetrics_spark.cli import main
 from recmetrics_spark.config.dates import today
 from recmetrics_spark.store.results import ResultStore
-from tests.support import lists, pairs, values
+from tests.support import lists, pairs, values, warned
 from tests.webhook import TOKEN, webhook
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -98,6 +98,19 @@ def test_a_changed_definition_starts_a_new_series_and_says_so(shop):
     changed = command(*shop.evaluate, "2026-03-06", "--set", "evaluate.population=served")
     assert changed.code == 0 and "a new series starts" in changed.err
     assert stored(shop, "metrics").definition.nunique() == 2
+
+
+def test_a_period_repeats_warnings_about_the_data_and_no_others(shop, tmp_path):
+    config = yaml.safe_load((shop.folder / "job.yaml").read_text())
+    config["output"] = shutil.copytree(shop.results, tmp_path / "results")
+    lists(u="a b", v="a b").assign(model="renamed").to_parquet(shop.folder / "2026-03-07.parquet")
+    with run(config, "2026-03-07") as night, period(config, "2026-03-07", "2026-03-07") as pooled:
+        assert warned(night, "are missing: 'default'") and pooled.warnings == []
+    (file,) = tmp_path.glob("results/_runs/2026-03-07/*/manifest.json")
+    manifest = json.loads(file.read_text())
+    file.write_text(json.dumps(manifest | {"warnings": [*manifest["warnings"], "Many ids are blank."]}))
+    with period(config, "2026-03-07", "2026-03-07") as pooled:
+        assert warned(pooled, "2026-03-07", "The latest: Many ids are blank.")
 
 
 def test_a_rerun_that_would_drop_a_metric_needs_replace(shop, tmp_path):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from recmetrics_spark.inference.continuity import SKIPPED_GATE
+from recmetrics_spark.inference.continuity import gate_warnings
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.tables import Night, Row
 
@@ -69,7 +69,8 @@ def data_checks(board: Scoreboard) -> DataChecks | None:
 
 def data_warnings(night: Night) -> list[str]:
     """A skipped gate says nothing of the data, and is shown with the other gates."""
-    return [warning for warning in night.warnings if not warning.startswith(SKIPPED_GATE)]
+    shown_there = gate_warnings(night)
+    return [warning for warning in night.warnings if warning not in shown_there]
 
 
 def _in_words(check: str) -> str:
