@@ -24,6 +24,8 @@ class Difference:
     size: float
     variance: float
     degrees_of_freedom: float
+    # The factor by which the variance was raised; see `variance_inflation`.
+    inflation: float = 1
 
 
 def estimate(sums: Sums, confidence: float, bounds: Bounds = _UNBOUNDED) -> Row:
@@ -77,7 +79,22 @@ def difference(model: Sums, baseline: Sums, shared: Shared) -> Difference | None
         variance = model.variance + baseline.variance - 2 * covariance
         if shared.clusters and variance <= NOISE * (model.scale**2 * model.yy + baseline.scale**2 * baseline.yy):
             variance = 0.0
-    return Difference(size, variance, _degrees_of_freedom(model, baseline, shared))
+    # A few users who saw both models do not make the two samples alike.
+    are_apart = 2 * shared.clusters < min(model.clusters, baseline.clusters)
+    inflation = variance_inflation(model, baseline) if are_apart else 1
+    return Difference(size, inflation * variance, _degrees_of_freedom(model, baseline, shared), inflation)
+
+
+def variance_inflation(model: Sums, baseline: Sums) -> float:
+    """The factor that lifts the variance of a difference between separate users to the pooled one, if that is larger.
+
+    A small sample has seldom met its big spender, so its own variance is too low just when its mean is.
+    """
+    ours, theirs = model.variance or 0.0, baseline.variance or 0.0
+    if not ours + theirs:
+        return 1.0
+    sizes = model.clusters / baseline.clusters
+    return max(1.0, (ours * sizes + theirs / sizes) / (ours + theirs))
 
 
 def relative(found: Difference, model: Sums, baseline: Sums) -> Difference | None:
@@ -86,7 +103,8 @@ def relative(found: Difference, model: Sums, baseline: Sums) -> Difference | Non
         return None
     ratio, scale = model.value / baseline.value, abs(baseline.value)
     # The variance of (model - ratio * baseline), with their covariance taken from the difference's variance.
-    variance = ratio * found.variance + (1 - ratio) * ((model.variance or 0) - ratio * (baseline.variance or 0))
+    own = found.inflation * ((model.variance or 0) - ratio * (baseline.variance or 0))
+    variance = ratio * found.variance + (1 - ratio) * own
     variance = max(variance, 0.0) / scale / scale
     return Difference(found.size / scale, variance, found.degrees_of_freedom) if math.isfinite(variance) else None
 

@@ -39,13 +39,16 @@ def row_of(rows, model, metric="mrr"):
 @pytest.mark.parametrize("design", ["paired", "unpaired"])
 def test_tests_match_scipy(designs, design):
     result, scores = designs
-    if design == "paired":
-        test = stats.ttest_rel(scores[design], scores["base"])
-    else:
-        test = stats.ttest_ind(scores[design], scores["base"], equal_var=False)
-    row = row_of(result.comparisons, design)
+    ours, base = scores[design], scores["base"]
+    test = stats.ttest_rel(ours, base) if design == "paired" else stats.ttest_ind(ours, base, equal_var=False)
+    difference = ours.mean() - base.mean()
+    error = difference / test.statistic
+    if design == "unpaired":  # Welch's error is never taken to be below the pooled one
+        error = max(error, np.sqrt(ours.var() / len(base) + base.var() / len(ours)))
+    row, p_value = row_of(result.comparisons, design), 2 * stats.t.sf(abs(difference) / error, test.df)
     assert row.design == design
-    assert (row.p_value, row.ci_low, row.ci_high) == pytest.approx((test.pvalue, *test.confidence_interval(0.9)))
+    interval = stats.t.interval(0.9, test.df, difference, error)
+    assert (row.p_value, row.ci_low, row.ci_high) == pytest.approx((p_value, *interval))
     assert row.relative_difference == pytest.approx(scores[design].mean() / scores["base"].mean() - 1)
 
 
@@ -160,6 +163,16 @@ def test_simulated_aa_tests_reject_5_percent_and_intervals_cover_95(design):
         covered += mean["ci_low"] <= 1 / 3 <= mean["ci_high"]
     assert rejected / rounds == pytest.approx(0.05, abs=0.015)
     assert covered / rounds == pytest.approx(0.95, abs=0.015)
+
+
+def test_a_small_arm_that_has_not_met_its_big_spender_is_not_called_worse():
+    random, rounds = np.random.default_rng(5), 1000
+    ours = welchs = 0
+    for _ in range(rounds):
+        small, large = ((random.random(n) < 0.08) * random.lognormal(0, 1.6, n) for n in (500, 4500))
+        ours += compare(*(sums_of(y, np.ones(len(y))) for y in (small, large)), Shared(), 0.95)["p_value"] < 0.05
+        welchs += stats.ttest_ind(small, large, equal_var=False).pvalue < 0.05
+    assert ours <= 0.05 * rounds and welchs > 0.1 * rounds
 
 
 def test_the_interval_of_a_ratio_covers_95_when_users_differ_widely_in_activity():
