@@ -87,7 +87,7 @@ def test_a_config_has_the_defaults_of_evaluate():
     ("section", "keys"),
     [
         (JobConfig, "title inputs evaluate gates output experiment notify"),
-        (Experiment, "start end arms metric guardrails planned_users"),
+        (Experiment, "start end arms metric guardrails planned_users min_days skip"),
         (Inputs, "recommendations interactions history catalog users"),
         (
             ModelSource,
@@ -114,7 +114,7 @@ def test_defaults_of_config_keys():
         return {key: field.default for key, field in fields if not field.is_required() and field.default is not None}
 
     assert defaults(CustomMetric) == {"better": "higher", "over": "served"}
-    assert defaults(Experiment) == {"guardrails": {}, "planned_users": 10_000}
+    assert defaults(Experiment) == {"guardrails": {}, "planned_users": 10_000, "min_days": 7, "skip": []}
     assert defaults(Gate) == {"segment": "all", "lookback": 7, "severity": "fail", "same_weekday": False}
     assert defaults(Output) == {"table_format": "parquet", "replace": False}
 

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Collection
 
 from recmetrics_spark import limits
 from recmetrics_spark.errors import ConfigError, quoted
@@ -9,6 +10,7 @@ from recmetrics_spark.errors import ConfigError, quoted
 _DAY = r" *date *(?:([+-] *[0-9]{1,4}) *)?"
 _PLACEHOLDER = re.compile(rf"\{{{_DAY}(\.\.{_DAY})?(?::([^{{}}]+))?\}}", re.IGNORECASE)
 _ANY_PLACEHOLDER = re.compile(r"\{ *date\b[^{}]*\}", re.IGNORECASE)
+_MOST_SPANS_NAMED = 12
 
 
 def parse_date(value: str | datetime.date) -> datetime.date:
@@ -60,3 +62,16 @@ def fill(text: str, date: datetime.date) -> list[str]:
     days = days_between(start, end) if is_range else [start]
     spelt = dict.fromkeys(day.strftime(pattern or "%Y-%m-%d") for day in days)
     return [text[: found.start()] + day + rest for day in spelt for rest in fill(text[found.end() :], date)]
+
+
+def spans(dates: Collection[datetime.date]) -> str:
+    """As in "2026-03-01, 2026-03-04 to 2026-03-09". Two dates in a row are both named."""
+    runs: list[list[datetime.date]] = []
+    for date in sorted(dates):
+        if runs and (date - runs[-1][-1]).days == 1:
+            runs[-1].append(date)
+        else:
+            runs.append([date])
+    named = [f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs[:_MOST_SPANS_NAMED]]
+    more = sum(map(len, runs[_MOST_SPANS_NAMED:]))
+    return ", ".join(named) + (f" and {more:,} more dates" if more else "")

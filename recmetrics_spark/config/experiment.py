@@ -25,6 +25,13 @@ class Experiment(Section):
     metric: MetricLabel
     guardrails: dict[MetricLabel, Annotated[float, Field(ge=0, lt=1)]] = {}
     planned_users: int = Field(10_000, gt=0, le=10**12)
+    min_days: int = Field(7, ge=1, le=limits.DAYS)
+    skip: list[_Date] = []
+
+    @field_validator("skip", mode="before")
+    @classmethod
+    def _one_or_more(cls, skip: object) -> object:
+        return [skip] if isinstance(skip, str | datetime.date) else skip or []
 
     @field_validator("arms")
     @classmethod

@@ -21,6 +21,7 @@ experiment:
   metric: ctr@10
   guardrails: {revenue@10: 0.03}
   planned_users: 5000
+  min_days: 3  # only to keep the demo short: a real test needs its 7, as weekdays differ
 gates:
   - {metric: ctr@10, max_drop: 0.15}
   - {metric: revenue@10, model: challenger, not_worse_than: current}

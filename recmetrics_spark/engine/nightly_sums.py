@@ -20,7 +20,6 @@ from recmetrics_spark.engine.items import Items
 from recmetrics_spark.engine.plan import Plan
 from recmetrics_spark.engine.slices import Slices
 from recmetrics_spark.inference.estimates import Key
-from recmetrics_spark.inference.sample_ratio import ArmSizes
 from recmetrics_spark.inference.statistics import Bounds
 from recmetrics_spark.inference.sums import Shared, Sums
 from recmetrics_spark.inputs.layout import USER
@@ -109,27 +108,3 @@ def with_model_numbers(rows: DataFrame, models: list[str]) -> DataFrame:
     """The rows of these models alone."""
     place = F.call_function("array_position", F.array(*map(F.lit, models)), F.col("model"))  # 3.5 wraps only literals
     return rows.withColumn("model", (place - 1).cast("int")).where("model >= 0")
-
-
-def splits(rows: DataFrame, arms: list[str], partitions: int) -> tuple[ArmSizes, ArmSizes]:
-    """How the users fell into the arms, and how the units that have no user did."""
-    present = with_model_numbers(rows.where("had_list is not null"), arms).select("cluster", "model", "had_list")
-    per_arm = {f"arm_{n}": f"max(if(model = {n}, had_list, null))" for n in range(len(arms))}
-    clusters = aggregated(present.repartition(partitions, "cluster"), ["cluster"], per_arm)
-    counts = {
-        "users": f"array({', '.join(f'count({arm})' for arm in per_arm)})",
-        "empty": f"array({', '.join(f'count_if(not {arm})' for arm in per_arm)})",
-        "several": f"count_if({' + '.join(f'int({arm} is not null)' for arm in per_arm)} > 1)",
-        "total": "count(1)",
-    }
-    found = aggregated(
-        clusters.selectExpr("*", "ascii(cluster) = 1 as is_anonymous"), ["is_anonymous"], counts
-    ).collect()
-    nobody: dict[str, Any] = {"users": [0] * len(arms), "empty": [0] * len(arms), "several": 0, "total": 0}
-    kinds = {row["is_anonymous"]: row.asDict() for row in found}
-
-    def split(row: dict[str, Any]) -> ArmSizes:
-        users, empty = (dict(zip(arms, row[name], strict=True)) for name in ("users", "empty"))
-        return ArmSizes(users, empty, row["several"], row["total"])
-
-    return split(kinds.get(False, nobody)), split(kinds.get(True, nobody))

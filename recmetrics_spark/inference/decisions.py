@@ -32,7 +32,9 @@ def decisions(night: Night) -> list[Decision]:
 def _decision(row: Row, night: Night) -> Decision:
     notes, model = night.experiment_notes, row["model"]
     headline = _HEADLINES[row["decision"]].format(model=quoted([model]), baseline=quoted([row["baseline"]]))
-    size = f"{row['users'] + row['baseline_users']:,} users in {notes['days']:,} day{'s' * (notes['days'] > 1)}"
+    launch = notes.get("ended", {}).get(model)
+    days = (launch or notes)["days"]
+    size = f"{row['users'] + row['baseline_users']:,} users in {days:,} day{'s' * (days != 1)}"
     if row["decision"] == "invalid":  # a lift would be quoted, whatever stood beside it
         details = [row["reason"], f"Its numbers, from {size}, cannot be trusted."]
     else:
@@ -40,6 +42,8 @@ def _decision(row: Row, night: Night) -> Decision:
         details = [f"{_lift(row, night.confidence)}, from {size}.", row["reason"], *_guardrails(model, night)]
         details += _losses(losses, night.confidence)
     before = [look["decision"] for look in notes["looks"] if look["model"] == model]
+    if row["decision"] == "invalid" and before[-1:] in (["ship"], ["stop"]):
+        details.append(f"If you began to move users on this date, the last `{before[-1]}` returns with the next night.")
     return Decision(model, row["decision"], headline, details, before[-1:] != [row["decision"]])
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from recmetrics_spark.config.job import FEWEST_EARLIER_DATES, Gate
+from recmetrics_spark.config.options import SHUFFLED
 from recmetrics_spark.errors import quoted
-from recmetrics_spark.inference.labels import better_in
+from recmetrics_spark.inference.labels import better_in, label_in
 from recmetrics_spark.inference.series import Past, Series, nights_in, noise_of, pasts_of, rows_in
 from recmetrics_spark.inference.significance import direction
 from recmetrics_spark.names import spelt_as_in
@@ -33,6 +34,9 @@ class _Evidence:
         self.models = dict.fromkeys(row["model"] for row in night.metrics)
         self.logged = [model for model in self.models if model not in night.references]
         self.comparisons = {(row["baseline"], *_key(row)): row for row in night.comparisons}
+        ended = night.experiment_notes.get("ended", {}).values()
+        # The losers of an A/B test, once its launch has taken them out of the logs.
+        self.retired = {model for launch in ended for model in launch["losers"]} - set(self.models)
         self.rows = cache(partial(rows_in, night))
         self.pasts = cache(
             lambda metric, segment, window: pasts_of(
@@ -56,11 +60,25 @@ def check_gates(gates: Sequence[Gate], night: Night, earlier: Sequence[Night]) -
         ]
         other = gate.not_worse_than and spelt_as_in(evidence.models, gate.not_worse_than)
         verdicts += [
-            _verdict(gate, row, rule, outcome)
+            _verdict(gate, row, rule, _excused(gate, rule, row, evidence) or outcome)
             for row, rule, outcome in [*outcomes, *_vanished(gate, evidence)]
             if (rule, row["model"]) != ("not_worse_than", other)
         ]
     return verdicts
+
+
+def _excused(gate: Gate, rule: str, row: Row, evidence: _Evidence) -> _Outcome | None:
+    """A rule is skipped if it needs a model that was retired on purpose."""
+    if not evidence.retired:
+        return None
+    label = label_in(evidence.night, gate.metric)
+    needed = [
+        row["model"],
+        gate.not_worse_than if rule == "not_worse_than" else None,
+        evidence.night.baseline if row["model"] == SHUFFLED or (label and "baseline" in label.needs) else None,
+    ]
+    gone = [name for name in needed if name and spelt_as_in(evidence.retired, name) in evidence.retired]
+    return _Outcome(None, f"is not checked, as the A/B test's launch retired {quoted(gone[:1])}.") if gone else None
 
 
 def _verdict(gate: Gate, row: Row, rule: str, outcome: _Outcome) -> Row:

@@ -21,7 +21,7 @@ class ArmSizes:
 
     def p_value(self, shares: Mapping[str, float]) -> float | None:
         """Pearson's chi-square test against the planned shares."""
-        per_share = sum(self.users.values()) / sum(shares.values())
+        per_share = sum(self.users[arm] for arm in shares) / sum(shares.values())
         if not per_share:
             return None
         misfit = sum((self.users[arm] - share * per_share) ** 2 / (share * per_share) for arm, share in shares.items())
@@ -32,10 +32,11 @@ class ArmSizes:
         return p_value is not None and p_value < ALARM
 
     def against_plan(self, shares: Mapping[str, float]) -> str:
-        total = sum(self.users.values())
+        total = sum(self.users[arm] for arm in shares)
+        planned = {arm: 100 * share / sum(shares.values()) for arm, share in shares.items()}
         return "; ".join(
-            f"{quoted([arm])} has {self.users[arm]:,} ({self.users[arm] / total:.1%}, planned {100 * share:.3g}%)"
-            for arm, share in shares.items()
+            f"{quoted([arm])} has {self.users[arm]:,} ({self.users[arm] / total:.1%}, planned {percent:.3g}%)"
+            for arm, percent in planned.items()
         )
 
     def fault(self, shares: Mapping[str, float], baseline: str) -> str | None:

@@ -51,6 +51,11 @@ class Sums:
         return 0.0 if math.isclose(self.lowest, self.highest, rel_tol=TIE) else None
 
 
+def mean_of(total: float, squares: float, clusters: float) -> Sums:
+    """The sums of a plain mean over clusters, from the total of their values and of their squares."""
+    return Sums(n=clusters, clusters=clusters, y=total, x=clusters, yy=squares, xy=total, xx=clusters)
+
+
 TOTALS = {
     "n": "sum(n)",
     "clusters": "count(1)",

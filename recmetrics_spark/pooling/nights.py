@@ -2,20 +2,20 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import pyarrow.compute as pc
 
+from recmetrics_spark.config.dates import spans
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.errors import quoted
-from recmetrics_spark.names import matching
+from recmetrics_spark.names import matching, spelt_as_in
 from recmetrics_spark.store.results import DamagedResults, ResultStore, Run, StoredFiles
 from recmetrics_spark.tables import OVERALL, SUMS, Night
 
-_MOST_SPANS_NAMED = 12
 _AGAIN = "Run {them} again with this config"
 
 
@@ -38,6 +38,8 @@ class Wanted:
     segments: Sequence[str] = ()
     # Whether wins and losses against the baseline are.
     counts_wins: bool = False
+    # Whether each user's lists and events are.
+    counts_lists: bool = False
 
 
 # What is wrong with a date, and the fix, in which {them} stands for the dates.
@@ -74,6 +76,8 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
     config, note = wanted.config, night.sums
     if not note:
         return "the results were stored without the sums per user, by an earlier release", _AGAIN
+    if wanted.counts_lists and not note.get("counts_lists"):
+        return "the results were stored without each user's lists and events, by an earlier release", _AGAIN
     if note["several_dates"]:
         return (
             "the run read the lists of several dates, which would count more than once",
@@ -95,7 +99,8 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
             "Give all dates the same `unit` and `user_id`, and run those that change again",
         )
     baseline = config.evaluate.baseline
-    if wanted.counts_wins and baseline and note["shares_units"] and note["wins_against"] != baseline:
+    has_baseline = baseline and spelt_as_in(night.models, baseline) in night.models
+    if wanted.counts_wins and has_baseline and note["shares_units"] and note["wins_against"] != baseline:
         return f"wins and losses were not counted against {quoted([baseline])}", _AGAIN
     return None
 
@@ -109,16 +114,3 @@ def explained_dates(objections: dict[datetime.date, Objection]) -> list[str]:
         f"For {spans(dates)}, {fault}. {fix.format(them='those dates' if dates[1:] else 'that date')}."
         for (fault, fix), dates in dates_of.items()
     ]
-
-
-def spans(dates: Collection[datetime.date]) -> str:
-    """As in "2026-03-01, 2026-03-04 to 2026-03-09". Two dates in a row are both named."""
-    runs: list[list[datetime.date]] = []
-    for date in sorted(dates):
-        if runs and (date - runs[-1][-1]).days == 1:
-            runs[-1].append(date)
-        else:
-            runs.append([date])
-    named = [f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs[:_MOST_SPANS_NAMED]]
-    more = sum(map(len, runs[_MOST_SPANS_NAMED:]))
-    return ", ".join(named) + (f" and {more:,} more dates" if more else "")

@@ -11,6 +11,7 @@ from functools import partial
 from pyspark.sql import SparkSession
 
 from recmetrics_spark.config import dates
+from recmetrics_spark.config.dates import spans
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.engine import exposure, nightly_sums
@@ -24,7 +25,7 @@ from recmetrics_spark.inference.weights import doubts, weight_rows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import matching
 from recmetrics_spark.pooling.experiment import add_experiment
-from recmetrics_spark.pooling.nights import StoredNight, Wanted, explained_dates, objection_to, read_nights, spans
+from recmetrics_spark.pooling.nights import StoredNight, Wanted, explained_dates, objection_to, read_nights
 from recmetrics_spark.pooling.pool import Pool, despite_reruns
 from recmetrics_spark.present.report import render_report
 from recmetrics_spark.spark.caching import Cache
@@ -127,7 +128,7 @@ def _pooled_night(config: JobConfig, pool: Pool) -> Night:
     night.weights = weight_rows(row for row in weight_sums if row["metric"] in fields)
     night.warnings += doubts(night)
     if _is_the_experiment(config, nights):
-        add_experiment(night, config, pool, pool.sums({}, []), (sums, shared))
+        night.warnings += add_experiment(night, config, pool)
     return night
 
 

@@ -58,6 +58,7 @@ class Pool:
     def sums(self, fields: nightly_sums.Fields, segments: Sequence[str]) -> DataFrame:
         locations = [location for each in self.nights if each.sums for location in each.sums.locations]
         rows = large_tables.read_parquet(self.spark, locations, nightly_sums.schema(fields, segments), self.cache)
+        rows = _with_run_date(rows)
         for segment in segments:
             rows = _renamed(rows, nightly_sums.segment_column(segment), self.value_names(segment))
         return _renamed(rows, "model", self.model_names)
@@ -67,8 +68,7 @@ class Pool:
         return large_tables.read_parquet(self.spark, locations, schema, self.cache)
 
     def per_unit(self) -> DataFrame:
-        date = F.regexp_extract("_metadata.file_path", "([0-9]{4}-[0-9]{2}-[0-9]{2})/[^/]*$", 1).cast("date")
-        return _renamed(self.table("per_unit", self.nights).withColumn("run_date", date), "model", self.model_names)
+        return _renamed(_with_run_date(self.table("per_unit", self.nights)), "model", self.model_names)
 
     def item_popularity(self) -> DataFrame:
         return self.table("item_popularity", self.nights[-1:])
@@ -106,6 +106,11 @@ def despite_reruns(attempt: Callable[[], Found]) -> Found:
         except _Replaced:
             continue
     return attempt()
+
+
+def _with_run_date(rows: DataFrame) -> DataFrame:
+    date = F.regexp_extract("_metadata.file_path", "([0-9]{4}-[0-9]{2}-[0-9]{2})/[^/]*$", 1)
+    return rows.withColumn("run_date", date.cast("date"))
 
 
 def _respellings(earlier: list[set[str]], last: set[str]) -> dict[str, str]:

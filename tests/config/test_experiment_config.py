@@ -38,6 +38,8 @@ def test_an_experiment_runs_from_its_start_to_its_end():
         ({"guardrails": {"mrr@5": 0.1}}, {}, {}, "both the `metric`"),
         ({"guardrails": {"ndcg": 2}}, {}, {}, "less than 1"),
         ({"end": "2026-02-01"}, {}, {}, "run backwards"),
+        ({"skip": ["yesterday"]}, {}, {}, "Write YYYY-MM-DD"),
+        ({"min_days": 0}, {}, {}, "greater than or equal to 1"),
         ({"start": 20260301}, {}, {}, "Write YYYY-MM-DD"),
         ({}, {"population": "truth"}, {}, "population: served"),
         ({}, {}, {"output": None}, "needs an `output`"),

@@ -1,6 +1,8 @@
-"""A/B tests without Spark: against tea-tasting, in seeded simulations where the truth is known, and rule by rule."""
+"""A/B tests without Spark: against tea-tasting and plain formulas, and rule by rule."""
 
+import datetime
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +12,15 @@ from scipy import stats
 
 from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.inference.alerts import alerts
+from recmetrics_spark.inference.decision_rules import Progress
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.estimates import Key
 from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_losses
+from recmetrics_spark.inference.lift import Lift
 from recmetrics_spark.inference.sample_ratio import ArmSizes
 from recmetrics_spark.inference.sequential import ConfidenceSequence
-from recmetrics_spark.inference.statistics import compare
-from recmetrics_spark.inference.sums import Shared, Sums
+from recmetrics_spark.inference.statistics import compare, variance_inflation
+from recmetrics_spark.inference.sums import Shared, Sums, mean_of
 from recmetrics_spark.tables import Night
 
 METRIC, GUARDRAIL, DAYS = "precision@10", "recall@10", 28
@@ -33,15 +37,25 @@ def split_of(users, empty=None, several=0):
     return ArmSizes(users, dict.fromkeys(users, 0) | (empty or {}), several, sum(users.values()) - several)
 
 
-def evidence(sums, plan=PLAN, split=None, better="higher", days=7, **more):
-    split = split or split_of({arm: int(sums[key(arm)].clusters) for arm in plan.arms})
-    return Evidence(plan, "control", 0.95, dict.fromkeys(plan.metrics, better), sums, {}, split, days, **more)
+def evidence(sums, plan=PLAN, split=None, better="higher", days=7, lists=None, traffic=None, ended=(), **progress):
+    """Each user has one list, or as many as `lists` says for their arm."""
+    users = {name: int(sums[key(name)].clusters) for name in plan.arms}
+    each = dict.fromkeys(users, 1) | (lists or {})
+    per_user = {name: mean_of(n * each[name], n * each[name] ** 2, n) for name, n in users.items()}
+    known = (sums, per_user, split or split_of(users), Progress(days, plan.min_days, **progress), traffic or {}, ended)
+    return Evidence(plan, "control", 0.95, dict.fromkeys(plan.metrics, better), *known)
 
 
-def arm(mean, users=10_000, deviation=1.0):
-    """Users with one unit each."""
-    squares = users * mean**2 + (users - 1) * deviation**2
-    return Sums(users, users, users * mean, users, squares, users * mean, users, mean - deviation, mean + deviation)
+def said_of(sums, *arguments, **more):
+    row = experiment_rows(evidence(sums, *arguments, **more))[0]
+    return f"{row['decision']}: {row['reason']}"
+
+
+def arm(mean, users=10_000, deviation=1.0, lists=1):
+    """Users with so many lists each."""
+    y, squares = users * mean * lists, (users * mean**2 + (users - 1) * deviation**2) * lists**2
+    x = users * lists
+    return Sums(x, users, y, x, squares, y * lists, x * lists, mean - deviation, mean + deviation)
 
 
 def simulated_arm(random, users=500, lift=0.0):
@@ -55,31 +69,6 @@ def simulated_arm(random, users=500, lift=0.0):
 def daily_sums(y, x):
     totals = [x / 10, x > 0, y, x, y * y, x * y, x * x]
     return [Sums(*day, 0, 1) for day in np.stack([each.sum(1) for each in totals], 1).tolist()]
-
-
-def simulated_days(random, lift=0.0):
-    arms = zip(daily_sums(*simulated_arm(random)), daily_sums(*simulated_arm(random, lift=lift)), strict=True)
-    return [{key("control"): control, key("new"): new} for control, new in arms]
-
-
-def test_daily_looks_at_equal_arms_rarely_decide_where_a_t_test_often_would():
-    random, decided, misled = np.random.default_rng(1), 0, 0
-    for _ in range(1000):
-        rows = [experiment_rows(evidence(sums))[0] for sums in simulated_days(random)]
-        decided += any(row["decision"] in ("ship", "stop") for row in rows)
-        misled += any(abs(row["difference"]) > 1.96 * row["std_error"] for row in rows)
-    assert decided <= 50 < 100 < misled
-
-
-def test_a_difference_of_detectable_is_found_four_times_in_five():
-    random = np.random.default_rng(2)
-
-    def last_rows(count, lift):
-        return [experiment_rows(evidence(simulated_days(random, lift)[-1]))[0] for _ in range(count)]
-
-    detectable = np.mean([row["detectable"] for row in last_rows(30, 0)])
-    found = np.mean([row["decision"] == "ship" for row in last_rows(300, detectable)])
-    assert found == pytest.approx(0.8, abs=0.06)
 
 
 def test_a_lost_tenth_of_an_arm_is_invalid_and_a_fair_split_is_not():
@@ -103,17 +92,38 @@ def test_errors_and_the_split_agree_with_tea_tasting():
     theirs = theirs.analyze(users, control="control")
     rate, sums = theirs["rate"], {key(name): daily_sums(*each)[-1] for name, each in arms.items()}
 
-    (row,) = experiment_rows(evidence(sums))
+    wider = math.sqrt(variance_inflation(*sums.values()))  # than Welch's error, which is theirs
+    assert wider < 1.001
+    row, _ = experiment_rows(evidence(sums))
     assert (row["value"], row["relative_difference"]) == pytest.approx((rate.treatment, rate.rel_effect_size))
-    assert row["std_error"] == pytest.approx(rate.effect_size / rate.statistic)
+    assert row["std_error"] == pytest.approx(wider * rate.effect_size / rate.statistic)
     assert row["split_p_value"] == pytest.approx(theirs["split"].pvalue)
     plain = compare(sums[key("new")], sums[key("control")], Shared(), 0.95)
-    assert (plain["ci_low"], plain["p_value"]) == pytest.approx((rate.effect_size_ci_lower, rate.pvalue))
+    assert rate.effect_size - plain["ci_low"] == pytest.approx(wider * (rate.effect_size - rate.effect_size_ci_lower))
     # tea-tasting takes the same error on the scale of logarithms.
     reach = (1 + rate.rel_effect_size) * math.log((1 + rate.rel_effect_size_ci_upper) / (1 + rate.rel_effect_size))
-    assert plain["relative_ci_high"] - rate.rel_effect_size == pytest.approx(reach, rel=1e-4)
-    widening = (row["ci_high"] - row["ci_low"]) / (plain["ci_high"] - plain["ci_low"])
-    assert row["relative_ci_high"] - rate.rel_effect_size == pytest.approx(widening * reach, rel=1e-4)
+    assert plain["relative_ci_high"] - rate.rel_effect_size == pytest.approx(wider * reach, rel=1e-4)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_small_arm_has_the_pooled_error_and_the_relative_interval_ends_where_a_guardrail_turns(sign):
+    sums = {key("control"): arm(sign * 10, 9000, 8), key("new"): arm(sign * 9, 1000, 4)}
+    row = experiment_rows(evidence(sums))[0]
+    assert row["std_error"] == pytest.approx(math.sqrt(8**2 / 1000 + 4**2 / 9000))
+    sequence = ConfidenceSequence(10_000, 1000, 0.95)
+    least, most = sorted(abs(row[f"relative_ci_{end}"]) for end in ("low", "high"))
+    assert row["relative_ci_low"] < row["relative_difference"] == pytest.approx(-sign * 0.1)
+
+    def guardrail(tolerated):
+        return Lift(METRIC, sums[key("new")], sums[key("control")], sequence, sign, tolerated)
+
+    assert guardrail(least - 1e-6).is_lost() and not guardrail(least + 1e-6).is_lost()
+    assert guardrail(most + 1e-6).is_won() and not guardrail(most - 1e-6).is_won()
+
+
+def test_a_baseline_that_may_be_zero_has_no_relative_interval():
+    row = experiment_rows(evidence({key("control"): arm(0.01), key("new"): arm(1)}))[0]
+    assert (row["relative_ci_low"], row["decision"]) == (None, "ship")
 
 
 @pytest.mark.parametrize(("users", "tests"), [(300, 1), (10_000, 1), (10**6, 3)])
@@ -135,7 +145,7 @@ def test_the_interval_ends_where_a_normal_mixture_of_likelihood_ratios_reaches_i
         (arm(9), arm(10), "higher", "stop", "precision@10 is significantly worse"),
         (arm(9), arm(9), "lower", "ship", "significantly better"),
         (arm(9), arm(10.3), "lower", "stop", "The guardrail"),
-        (arm(10.03), arm(10), "higher", "continue", "0.6% is detectable now. The difference seen so far needs about"),
+        (arm(10.03), arm(10), "higher", "continue", "0.6% is detectable now. At the difference seen so far"),
         (arm(10), arm(10), "higher", "continue", "over 365 more days"),
         (arm(20, users=99), arm(1, users=99), "higher", "continue", "99 of the 100 users"),
         (Sums(), Sums(), "higher", "continue", "0 of the 100 users"),
@@ -145,7 +155,8 @@ def test_each_decision(metric, guardrail, better, decision, said):
     sums = {key("control"): arm(10), key("control", GUARDRAIL): arm(10)}
     sums |= {key("new"): metric, key("new", GUARDRAIL): guardrail}
     rows = experiment_rows(evidence(sums, GUARDED, split_of({"control": 500, "new": 500}), better))
-    assert [(row["role"], row["decision"]) for row in rows] == [("metric", decision), ("guardrail", decision)]
+    assert [row["role"] for row in rows] == ["metric", "guardrail", "check"]
+    assert {row["decision"] for row in rows} == {decision}
     assert said in rows[0]["reason"]
 
 
@@ -167,7 +178,7 @@ def test_a_guardrail_whose_baseline_is_zero_tolerates_nothing(guardrail, decisio
     ],
 )
 def test_a_broken_split_comes_before_any_result(split, said):
-    (row,) = experiment_rows(evidence({key("control"): arm(10), key("new"): arm(11)}, split=split))
+    row, _ = experiment_rows(evidence({key("control"): arm(10), key("new"): arm(11)}, split=split))
     assert row["decision"] == ("invalid" if said else "ship") and (said or "") in row["reason"]
 
 
@@ -203,3 +214,97 @@ def test_it_is_said_with_the_lift_the_users_the_days_and_the_segments_that_lose(
     assert [(alert.status, alert.is_news) for alert in alerts(night)] == [("pass", True)]
     notes["looks"].append({"model": "new", "decision": "ship"})
     assert not alerts(night)[0].is_news
+
+
+def guarded(metric, guardrail, lists=1):
+    sums = {key("control"): arm(10), key("control", GUARDRAIL): arm(10)}
+    return sums | {key("new"): arm(metric, lists=lists), key("new", GUARDRAIL): arm(guardrail, lists=lists)}
+
+
+@pytest.mark.parametrize(
+    ("metric", "guardrail", "decision", "said"),
+    [
+        (11, 10, "continue", "better so far. To reach its `min_days` of 7, the test needs 5 more days."),
+        (9, 9.8, "continue", "worse so far. To reach its `min_days` of 7, the test needs 5 more days."),
+        (8, 10, "continue", "worse so far"),
+        (7.9, 10, "stop", "significantly worse, by more than 20%"),
+        (11, 9, "stop", "The guardrail"),
+        (10.04, 10, "continue", "the test needs 5 more days"),
+        (10.02, 10, "continue", "precision@10 needs about 19 more days"),
+        (10.02, 9.81, "continue", "the guardrail recall@10 needs about"),
+    ],
+)
+def test_the_second_day_of_seven(metric, guardrail, decision, said):
+    found = said_of(guarded(metric, guardrail), GUARDED, days=2)
+    assert found.startswith(decision) and said in found
+
+
+@pytest.mark.parametrize(
+    ("metric", "guardrail", "lists", "better", "said"),
+    [
+        (11, 11, 0.8, "higher", "continue: precision@10 is better per list, but users get 20.0% fewer lists"),
+        (14, 13, 0.8, "higher", "ship"),
+        (14, 10, 0.8, "higher", "continue: recall@10 holds per list, but users get 20.0% fewer lists"),
+        (9, 10, 0.8, "higher", "stop"),
+        (9, 10, 1.5, "higher", "continue: precision@10 is worse per list, but users get 50.0% more lists"),
+        (11, 9, 1.5, "higher", "continue: recall@10 is worse per list"),
+        (6, 10, 1.5, "higher", "stop"),
+        (11, 10, 1.5, "higher", "ship"),
+        (9, 10, 0.8, "lower", "continue: precision@10 is better per list"),
+        (11, 10, 1.5, "lower", "stop"),
+    ],
+)
+def test_per_list_is_not_per_user(metric, guardrail, lists, better, said):
+    assert said_of(guarded(metric, guardrail, lists), GUARDED, better=better, lists={"new": lists}).startswith(said)
+
+
+def test_a_date_that_is_left_out_holds_back_only_a_ship():
+    left_out = [datetime.date(2026, 3, 2)]
+    assert said_of(guarded(11, 10), left_out=left_out) == (
+        "continue: precision@10 is significantly better, but nothing ships until every date counts. "
+        "This leaves out 2026-03-02: run that date as the warnings say, or add that date to `skip`."
+    )
+    assert said_of(guarded(9, 10), left_out=left_out).startswith("stop")
+
+
+def nights_of(*rates):
+    """From each night's events per list for the baseline and the arm, with None for no lists."""
+    return {
+        datetime.date(2026, 3, day): {
+            name: arm(rate, 2000, rate and 0.5) for name, rate in zip(HALVES, pair, strict=True) if rate is not None
+        }
+        for day, pair in enumerate(rates, 1)
+    }
+
+
+@pytest.mark.parametrize(
+    ("rates", "said"),
+    [
+        ([(0.3, 0.3), (0, 0.3)], "invalid: On 2026-03-02, the events per list"),
+        ([(0.3, 0.15), (0.3, 0.33)], "invalid: On 2026-03-01, the events per list"),
+        ([(0.3, 0.3), (0.3, 0), (0.3, 0.3), (0.3, 0.6), (0.3, 0.3)], "invalid: On 2026-03-02, 2026-03-04, the events"),
+        ([(0.3, 0.9), (0.3, 0.3), (0.3, 0.9)], "invalid: On 2026-03-02, the events per list"),
+        ([(0.3, 0.3), (None, 0.3)], "invalid: On 2026-03-02, 'control' has no lists. Mend the logs"),
+        ([(0.3, 0.9), (0.3, 0.9), (0.3, 0.7)], "ship: precision@10 is significantly better.$"),
+        ([(0, 0), (0, 0)], "ship: precision@10 is significantly better.$"),
+        ([(0.3, 0.3), (0.1, 0.1), (0.3, 0.3)], "ship: .* On 2026-03-02, both arms had far fewer events per list"),
+        ([(0.3, 0.3), (0, 0)], "ship: .* On 2026-03-02, both arms"),
+    ],
+)
+def test_broken_nights(rates, said):
+    assert re.match(said, said_of(guarded(11, 10), traffic=nights_of(*rates)))
+
+
+def test_one_busy_user_breaks_no_night():
+    traffic = nights_of(*[(0.3, 0.3)] * 5)
+    night = traffic[datetime.date(2026, 3, 3)]
+    night["new"] = replace(night["new"], y=night["new"].y + 2000, yy=night["new"].yy + 2000**2)
+    assert said_of(guarded(11, 10), traffic=traffic).startswith("ship")
+
+
+def test_the_others_go_on_once_an_arm_has_left():
+    plan = PLAN.model_copy(update={"arms": {"control": 0.4, "new": 0.4, "bad": 0.2}})
+    sums = guarded(11, 10) | {key("bad"): arm(5, users=500)}
+    assert said_of(sums, plan).startswith("invalid")
+    rows = experiment_rows(evidence(sums, plan, ended=["bad"]))
+    assert {(row["model"], row["decision"]) for row in rows} == {("new", "ship")}

@@ -16,7 +16,7 @@ from recmetrics_spark import ConfigError, InputError, period, run
 from recmetrics_spark.cli import main
 from recmetrics_spark.store.results import ResultStore
 from tests.store.test_stored_format import STORED
-from tests.support import evaluated, warned
+from tests.support import evaluated
 
 pytestmark = [pytest.mark.portable, pytest.mark.slow]
 
@@ -31,7 +31,13 @@ OPTIONS = {
     "custom_metrics": {"cost": {"sql": "sum(catalog.price)", "per": "count(catalog.price)", "better": "lower"}},
     "metrics": ["mrr@3", "ctr@3", "cost@3", "coverage@3", "gini@2"],
 }
-PLAN = {"start": DATES[0], "arms": dict.fromkeys(CHANCES, 1 / 3), "metric": "ctr@3", "guardrails": {"cost@3": 0.3}}
+PLAN = {
+    "start": DATES[0],
+    "arms": dict.fromkeys(CHANCES, 1 / 3),
+    "metric": "ctr@3",
+    "guardrails": {"cost@3": 0.3},
+    "min_days": 2,
+}
 
 
 def simulated_night(random, date, shown):
@@ -65,10 +71,10 @@ def shop(spark, tmp_path_factory):
         "output": f"{folder}/results [1]",
     }
     run(config, DATES[0]).close()
-    # The last run is a rerun, has a later date beside it, and lacks the night on which its test began.
+    # The last run is a rerun, has a later date beside it, and lacks the skipped night on which its test began.
     for date in (DATES[1], "2026-03-03"):
         copy_night(folder / "results [1]", DATES[0], date)
-    with run(config | {"experiment": PLAN | {"start": "2026-02-28"}}, DATES[1]) as last:
+    with run(config | {"experiment": PLAN | {"start": "2026-02-28", "skip": "2026-02-28"}}, DATES[1]) as last:
         pass
     shutil.rmtree(folder / "logs")
     lists, events = (pd.concat(logs) for logs in zip(*nights, strict=True))
@@ -106,23 +112,18 @@ def test_the_experiment_rests_on_all_nights_since_its_start(shop, pooled):
     assert list(zip(table.model, table.role, table.decision, strict=True)) == [
         ("better", "metric", "ship"),
         ("better", "guardrail", "ship"),
+        ("better", "check", "ship"),
         ("worse", "metric", "stop"),
         ("worse", "guardrail", "stop"),
+        ("worse", "check", "stop"),
     ]
     plain = table.merge(shop.whole.comparisons.query("segment == 'all'"), on=["model", "metric"])
     assert list(plain.std_error_x) == pytest.approx(list(plain.std_error_y))
     assert list(plain.difference_x) == pytest.approx(list(plain.difference_y))
     logged = shop.lists.query("model != 'shadow'").groupby("model").user_id.nunique()
     assert table.split_p_value[0] == pytest.approx(stats.chisquare(logged).pvalue)
-    pd.testing.assert_frame_equal(pooled.experiment.drop(columns="reason"), table.drop(columns="reason"))
+    pd.testing.assert_frame_equal(pooled.experiment, table)
     assert shop.store.read(datetime.date(2026, 3, 2)).experiment == table.to_dict("records")
-
-
-def test_an_experiment_names_a_missing_night_and_goes_on(shop, pooled):
-    assert warned(shop.last, "For 2026-02-28, no results are stored. Run that date")
-    assert (
-        shop.last.experiment.reason[0] == f"{pooled.experiment.reason[0]} This leaves out 2026-02-28; see the warnings."
-    )
 
 
 def test_an_arm_that_no_night_has_is_a_config_error(shop):
