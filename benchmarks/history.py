@@ -9,7 +9,7 @@ import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 from unittest.mock import Mock, patch
@@ -18,6 +18,7 @@ from pyarrow import fs
 
 from recmetrics_spark.config.job import Gate, Output
 from recmetrics_spark.inference.gates import check_gates
+from recmetrics_spark.present.report import render_index
 from recmetrics_spark.store import files, publishing
 from recmetrics_spark.store.destination import Destination
 from recmetrics_spark.store.history import History
@@ -86,18 +87,35 @@ def lookback(nights: int) -> Figures:
         }
 
 
-def backfill(nights: int) -> Figures:
+def store_nights(folder: str, numbers: Iterable[int]) -> Figures:
+    """What one command does with its output, as in `job.run_night`."""
     night, gates, counted = simulated_night(10), [drift_gate(7)], Mock(wraps=fs.LocalFileSystem())
-    with tempfile.TemporaryDirectory() as folder, patch.object(files, "filesystem_of", lambda path: (counted, path)):
+    with patch.object(files, "filesystem_of", lambda path: (counted, path)):
         local_spark = Mock(conf={"spark.master": "local"})  # a local one is only asked where it runs
         start, destination = time.perf_counter(), Destination(local_spark, Output(path=folder), gates)
-        for number in range(nights):
-            destination.prepare(day(number))
-            verdicts = check_gates(gates, night, destination.history.before(day(number))[0])
-            destination.history.on(day(number))
-            destination.store(day(number), night, "", {}, {})
+        for date in map(day, numbers):
+            destination.prepare(date)
+            verdicts = check_gates(gates, night, destination.history.before(date)[0])
+            destination.history.on(date)
+            destination.index.neighbours(date)
+            destination.store(date, night, "", {}, {})
+            destination.index.update(date, render_index)
         check_all_pass(verdicts, 20)
         return {"seconds": time.perf_counter() - start, "file calls": len(counted.method_calls)}
+
+
+def backfill(nights: int) -> Figures:
+    with tempfile.TemporaryDirectory() as folder:
+        return store_nights(folder, range(nights))
+
+
+def tonight(stored: int) -> Figures:
+    with tempfile.TemporaryDirectory() as folder:
+        night = simulated_night(10)
+        for number in range(stored - 1):
+            publishing.store_night(ResultStore(folder), day(number), night, "", {}, {})
+        store_nights(folder, [stored - 1])
+        return store_nights(folder, [stored])
 
 
 def print_growth(measure: Callable[[int], Figures], usual: int, of: str) -> None:
@@ -113,3 +131,4 @@ if __name__ == "__main__":
     print_growth(not_worse_than, 100, "segment values")
     print_growth(lookback, 36, f"nights of {MOST_VALUES:,} segment values")
     print_growth(backfill, 36, "nights")
+    print_growth(tonight, 36, "stored nights")

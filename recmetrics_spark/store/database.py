@@ -14,7 +14,7 @@ from recmetrics_spark.errors import InputError
 from recmetrics_spark.names import dotted_identifier, identifier, short_digest
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.store import files, publishing
-from recmetrics_spark.store.results import FIRST_COLUMNS, ResultStore, Run, table_folder
+from recmetrics_spark.store.results import FIRST_COLUMNS, UNFINISHED, ResultStore, Run, table_folder
 
 log = logging.getLogger(__name__)
 
@@ -63,26 +63,37 @@ class Database:
             with suppress(OSError):
                 self._store.filesystem.delete_dir(f"{self._store.root}/{folder}")
 
-    def update(self, date: datetime.date, catch_up: bool) -> None:
-        """With `catch_up`, also the dates of runs that were stopped before this step."""
-        if self._format == "parquet":
-            for table in self._tables:
-                self._register(table, date, catch_up)
-            return
+    def update(self, date: datetime.date) -> None:
+        """Also the dates of runs that were stopped before this step."""
+        mark = f"in_tables_of_{self._database}" if self._format == "parquet" else _IN_CATALOG
         with files.reaching("write to", self._store.location):
+            unmarked = {
+                each: f"{self._store.root}/_runs/{each}/{run.name}/{mark}"
+                for each, run in self._store.listed_runs().items()
+                if run and mark not in run.sizes and UNFINISHED not in run.sizes
+            }
+            if self._format == "parquet":
+                for table in self._tables:
+                    self._register(table, date, catch_up=bool(unmarked.keys() - {date}))
+                for path in unmarked.values():
+                    files.write_bytes(self._store.filesystem, path, b"")
+                return
             self._copy_last_run(date)
-            for each in self._store.started_dates() if catch_up else []:
-                if each != date and self._awaits_copy(each):
-                    try:
-                        self._copy_last_run(each)
-                    except InputError as error:
-                        log.warning("%s is not yet in %s: %s Run that date again.", each, self._database, error)
+            for each in sorted(unmarked.keys() - {date}):
+                self._catch_up(each)
 
-    def _awaits_copy(self, date: datetime.date) -> bool:
+    def _catch_up(self, date: datetime.date) -> None:
         run = self._store.last_run(date)
-        if not run or run.fault or run.manifest["config"].get("output", {}).get("database") != self._database:
-            return False
-        return not files.exists(self._store.filesystem, f"{run.folder}/{_IN_CATALOG}")
+        if not run or run.fault:
+            return
+        meant_for = run.manifest["config"].get("output", {}).get("database")
+        if meant_for is None:  # marked, so that no later night reads its manifest
+            files.write_bytes(self._store.filesystem, f"{run.folder}/{_IN_CATALOG}", b"")
+        elif meant_for == self._database:
+            try:
+                self._copy_last_run(date)
+            except InputError as error:
+                log.warning("%s is not yet in %s: %s Run that date again.", date, self._database, error)
 
     def _register(self, table: str, date: datetime.date, catch_up: bool) -> None:
         name, folder = self._name(table), f"{files.for_spark(self._store.location)}/{table}"

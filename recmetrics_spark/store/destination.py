@@ -23,17 +23,17 @@ class Destination:
         self._database = Database(spark, self._store, output, tables) if output.database else None
         self.history = History(self._store, gates)
         self.index = NightIndex(self._store, self.history)
-        # Whether every date is known to be finished. It spares a backfill a look at all of them each night.
-        self._is_caught_up = False
+        self._is_checked = False
 
     def prepare(self, date: datetime.date) -> None:
         """Fail now, not after the evaluation, if results cannot be stored."""
         publishing.check_replaceable(self._store, date)
-        if not self._is_caught_up:
+        if not self._is_checked:
             publishing.check_writable(self._store, large_tables.trial_writer(self._spark, self._store.location))
-            publishing.finish_interrupted(self._store)
             if self._database:
                 self._database.check()
+            self._is_checked = True
+        publishing.finish_interrupted(self._store)
 
     def store(
         self,
@@ -44,11 +44,9 @@ class Destination:
         config: dict[str, Any],
     ) -> None:
         """`large` has each large table, and about how many rows it can have."""
-        catch_up, self._is_caught_up = not self._is_caught_up, False
         writers = {name: partial(large_tables.write_parquet, *table) for name, table in large.items()}
         if publishing.store_night(self._store, date, night, report, writers, config):
             if self._database:
-                self._database.update(date, catch_up)
-            self._is_caught_up = True
+                self._database.update(date)
             if self._experiment:
                 tracking.log_night(self._experiment, self._store.root, date, night, report, config)

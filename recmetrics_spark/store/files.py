@@ -75,24 +75,18 @@ def write_bytes(filesystem: fs.FileSystem, path: str, content: bytes) -> None:
         stream.write(content)
 
 
-def files_in(filesystem: fs.FileSystem, folder: str) -> list[str]:
-    return _names_in(filesystem, folder, fs.FileType.File)
-
-
-def folders_in(filesystem: fs.FileSystem, folder: str) -> list[str]:
-    if filesystem.type_name == "gcs":  # there pyarrow lists only the folders that have a marker object
-        listing = filesystem.get_file_info(fs.FileSelector(folder, allow_not_found=True, recursive=True))
-        inner = [entry.path.removeprefix(f"{folder}/") for entry in listing if entry.is_file]
-        return sorted({path.partition("/")[0] for path in inner if "/" in path})
-    return _names_in(filesystem, folder, fs.FileType.Directory)
-
-
-def _names_in(filesystem: fs.FileSystem, folder: str, kind: fs.FileType) -> list[str]:
+def listing(filesystem: fs.FileSystem, folder: str) -> dict[str, fs.FileInfo]:
+    """Everything under a folder, by its path from there."""
+    selector = fs.FileSelector(folder, allow_not_found=True, recursive=True)
     try:
-        listing = filesystem.get_file_info(fs.FileSelector(folder, allow_not_found=True))
-    except FileNotFoundError:  # still raised if another run creates the folder just then
-        return []
-    return sorted(entry.base_name for entry in listing if entry.type == kind)
+        entries = filesystem.get_file_info(selector)
+    except FileNotFoundError:  # still raised if another run creates a folder just then
+        entries = filesystem.get_file_info(selector)
+    return {entry.path.removeprefix(folder).lstrip("/"): entry for entry in entries}
+
+
+def files_in(filesystem: fs.FileSystem, folder: str) -> list[str]:
+    return sorted(name for name, entry in listing(filesystem, folder).items() if entry.is_file and "/" not in name)
 
 
 def exists(filesystem: fs.FileSystem, path: str) -> bool:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from recmetrics_spark.config.job import DETAILED_DATES, Gate, Window
 from recmetrics_spark.names import name_key
+from recmetrics_spark.store.outlines import Outlines, outline, table_or_empty
 from recmetrics_spark.store.results import DamagedResults, ResultStore, Run
 from recmetrics_spark.tables import OVERALL, SCHEMAS, Clues, Night, Row
 
@@ -24,7 +25,7 @@ Wanted = frozenset[tuple[str | None, str | None]]
 
 @dataclass
 class PastNight(Night):
-    """Its `metrics` are the overall rows. Its `gates` and `causes` are a few that tell how it went."""
+    """An outline, with the segments that gates and changes need."""
 
     # By metric, the rows of the segments that are `held`. As dicts they would be ten times the size.
     by_segment: dict[str, pa.Table] = field(default_factory=dict)
@@ -53,33 +54,45 @@ class History:
     def __init__(self, store: ResultStore, gates: Sequence[Gate] = ()) -> None:
         self._store, self._gates = store, gates
         self._known: dict[datetime.date, PastNight] = {}
+        self.outlines = Outlines(store)
 
     def before(self, date: datetime.date) -> tuple[list[Night], list[str]]:
-        """The usable nights, oldest first, and a warning if some are damaged. Ask for dates in rising order."""
+        """The usable nights, oldest first, and a warning if some are damaged. Ask for dates in rising order.
+
+        Only the nights that a gate or a change looks back on are opened. The others are outlines, for trends.
+        """
         known, self._known = self._known, {}
+        outlines = self.outlines.nights()
+        faults = {each: fault for each, fault in self.outlines.faults.items() if each < date}
+        left_out = faults.keys() - outlines.keys()
         nights: list[Night] = []
         filled: Counter[Window] = Counter()
         windows = {gate.window for gate in self._gates}
-        for each in reversed([each for each in self._store.started_dates() if each < date]):
+        for each in reversed([each for each in outlines if each < date]):
             ages = {w: filled[w] for w in windows if w.admits(each, date) and filled[w] < w.lookback}
-            if len(nights) >= TREND_NIGHTS and not ages:
+            is_recent = len(nights) < Window().lookback
+            if not ages and not is_recent:
+                nights += [outlines[each]] if len(nights) < TREND_NIGHTS else []
                 continue
-            wanted = self._wanted(ages, is_recent=len(nights) < Window().lookback)
-            night = known.get(each)
+            wanted, night = self._wanted(ages, is_recent), known.get(each)
             if night is None or (night.metrics and not night.holds(wanted)):
                 night = self._read(each, wanted, is_checked=bool(ages))
             if night is None:
                 continue
             self._known[each] = night
+            if night.faults:
+                faults[each] = night.faults[0]
             if night.metrics:
                 night.keep(wanted)
                 nights.append(night)
                 filled.update(ages.keys())
-        return nights[::-1], _damage_warnings([night for night in self._known.values() if night.faults])
+            else:
+                left_out.add(each)
+        return nights[::-1], _damage_warnings(faults, left_out)
 
     def on(self, date: datetime.date) -> Night | None:
         """What is stored for that date, if it can be read."""
-        night = self._known.get(date) or self._read(date, frozenset(), is_checked=False)
+        night = self._read(date, frozenset(), is_checked=False)
         return night if night and night.metrics else None
 
     def _wanted(self, ages: dict[Window, int], is_recent: bool) -> Wanted:
@@ -100,29 +113,18 @@ class History:
 
     def _past_night(self, run: Run, wanted: Wanted, is_checked: bool) -> PastNight:
         metrics = self._store.table(run, "metrics")
-        is_overall = pc.equal(metrics["segment"], OVERALL)
-        night = PastNight(run.date, metrics.filter(is_overall).to_pylist(), held=wanted, **run.notes)
+        faults: list[str] = []
+        night = PastNight(**vars(outline(self._store, run, metrics, faults)), held=wanted, faults=faults)
         night.fetch_clues = partial(self._store.clues, run.folder)
+        is_overall = pc.equal(metrics["segment"], OVERALL)
         names = {row["metric"] for row in night.metrics} if (None, None) in wanted else {name for name, _ in wanted}
         for metric in filter(None, names):
             is_own = pc.and_not(pc.equal(metrics["metric"], metric), is_overall)
             night.by_segment[metric] = _only(metrics.select(_SEGMENT_COLUMNS).filter(is_own), metric, wanted)
-        night.gates = _telling_gates(self._table(run, "gates", night))
-        if any(gate["status"] in ("fail", "warn") for gate in night.gates):
-            night.causes = [row for row in self._table(run, "causes", night).to_pylist() if row["rank"] == 1]
-        if night.experiment_notes:
-            night.experiment = self._table(run, "experiment", night).to_pylist()
         # Gates need only `metrics`. The other tables of their dates are opened so that damage is named early.
         for name in [name for name in SCHEMAS if name not in ("metrics", "gates") and is_checked]:
-            self._table(run, name, night)
+            table_or_empty(self._store, run, name, faults)
         return night
-
-    def _table(self, run: Run, name: str, night: PastNight) -> pa.Table:
-        try:
-            return self._store.table(run, name)
-        except DamagedResults as damage:
-            night.faults.append(damage.fault)
-            return Night().arrow(name)
 
 
 def _only(rows: pa.Table, metric: str, wanted: Wanted) -> pa.Table:
@@ -132,24 +134,14 @@ def _only(rows: pa.Table, metric: str, wanted: Wanted) -> pa.Table:
     return rows.filter(pc.is_in(rows["segment"], pa.array(names, pa.string())))
 
 
-def _telling_gates(gates: pa.Table) -> list[Row]:
-    """The first failure of each model, segment and metric, and the first verdict of each other status."""
-    firsts: dict[tuple[str, ...], Row] = {}
-    for status in gates["status"].drop_null().unique().to_pylist():
-        rows = gates.filter(pc.equal(gates["status"], status))
-        for row in (rows if status == "fail" else rows.slice(0, 1)).to_pylist():
-            firsts.setdefault((status, row["model"], row["segment"], row["metric"]), row)
-    return list(firsts.values())
-
-
-def _damage_warnings(damaged: list[PastNight]) -> list[str]:
-    if not damaged:
+def _damage_warnings(faults: dict[datetime.date, str], left_out: set[datetime.date]) -> list[str]:
+    if not faults:
         return []
     named = [
-        f"{night.date} ({night.faults[0]}{'' if night.metrics else '; left out of gates and trends'})"
-        for night in damaged[:_MOST_FAULTS_NAMED]
+        f"{date} ({faults[date]}{'; left out of gates and trends' if date in left_out else ''})"
+        for date in sorted(faults, reverse=True)[:_MOST_FAULTS_NAMED]
     ]
-    more = f" and {len(damaged) - len(named):,} more" if len(damaged) > len(named) else ""
+    more = f" and {len(faults) - len(named):,} more" if len(faults) > len(named) else ""
     return [
         f"Stored results are damaged: {', '.join(named)}{more}. Run such a date again, or delete its folder "
         "in `_runs` to forget it."

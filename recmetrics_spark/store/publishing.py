@@ -24,6 +24,7 @@ from recmetrics_spark.store.results import (
     FORMAT_VERSION,
     MANIFEST,
     NOTES,
+    UNFINISHED,
     ResultStore,
     Run,
     report_folder,
@@ -37,7 +38,6 @@ log = logging.getLogger(__name__)
 # Writes a large table's Parquet files into the folder at the given location, and returns their names.
 TableWriter = Callable[[str], list[str]]
 
-_UNFINISHED = "staged/unfinished"
 _SUCCESS = "_SUCCESS"
 # A fixed name lets a table of one file replace its forerunner in one step.
 _FIRST_PART = "part-00000.parquet"
@@ -69,13 +69,13 @@ def check_replaceable(store: ResultStore, date: datetime.date) -> None:
 
 def finish_interrupted(store: ResultStore) -> None:
     with files.reaching("finish an interrupted run in", store.location):
-        for date in store.started_dates():
-            if run := store.last_run(date):
+        for date, listed in store.listed_runs().items():
+            if listed and UNFINISHED in listed.sizes and (run := store.last_run(date)):
                 finish(store, run)
 
 
 def finish(store: ResultStore, run: Run) -> None:
-    if not run.fault and files.exists(store.filesystem, f"{run.folder}/{_UNFINISHED}"):
+    if not run.fault and files.exists(store.filesystem, f"{run.folder}/{UNFINISHED}"):
         _publish(store, run)
 
 
@@ -94,7 +94,7 @@ def store_night(
         relative = f"_runs/{date}/{max(numbers, default=0) + 1:06}-{run_id}"
         folder = f"{store.root}/{relative}"
         with _staging(store, date, folder):
-            files.write_bytes(store.filesystem, f"{folder}/{_UNFINISHED}", b"")
+            files.write_bytes(store.filesystem, f"{folder}/{UNFINISHED}", b"")
             staged = _stage_small_files(store, f"{folder}/staged", date, night, report)
             if night.clues:
                 clues = gzip.compress(json.dumps(vars(night.clues)).encode())

@@ -7,7 +7,8 @@
     _runs/DATE/RUN/manifest.json            written last: a run without one does not count
     _runs/DATE/RUN/clues.json.gz            figures that explain a later change; a run may lack them
     _runs/DATE/RUN/staged/                  the run's files, until they are moved to their places
-    _runs/DATE/RUN/in_catalog               there once the run is in the tables of `output.database`
+    _runs/DATE/RUN/in_*                     there once the run is in the tables of `output.database`
+    _runs/outlines.cache                    a few rows of every night; see `outlines`
 
 A date's results are those of its last run with a manifest.
 """
@@ -17,6 +18,7 @@ import gzip
 import json
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,6 +35,7 @@ from recmetrics_spark.tables import SCHEMAS, Clues, Night
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 CLUES = "clues.json.gz"
+UNFINISHED = "staged/unfinished"
 # The fields of a Night that are no table, and so are kept in the manifest. One that a manifest lacks has its default.
 NOTES = (
     "long_tail",
@@ -64,6 +67,7 @@ FIRST_COLUMNS = {
     "item_exposure": "model item_id k lists",
 }
 _READ_ATTEMPTS = 3
+_RUN_NAME = r"[0-9]+-\w+"
 
 Read = TypeVar("Read")
 
@@ -93,6 +97,15 @@ class Run:
 
 
 @dataclass(frozen=True)
+class ListedRun:
+    """A date's last run, as far as a listing shows it."""
+
+    name: str
+    # Of the files in its folder, by their path from there.
+    sizes: dict[str, int]
+
+
+@dataclass(frozen=True)
 class StoredFiles:
     locations: list[str]
     rows: int
@@ -115,20 +128,32 @@ class ResultStore:
     def report_location(self, date: datetime.date, first: datetime.date | None = None) -> str:
         return f"{files.local_path(self.location) or self.location}/{report_folder(date, first)}/report.html"
 
-    def started_dates(self) -> list[datetime.date]:
-        """The dates for which some run began, oldest first. Not all of them have results."""
+    def listed_runs(self) -> dict[datetime.date, ListedRun | None]:
+        """Every date for which a run began, oldest first, from one listing.
+
+        None where it shows no manifest: the date has no results, or a rerun replaced them just then.
+        """
         with files.reaching("read the results in", self.location):
-            names = files.folders_in(self.filesystem, f"{self.root}/_runs")
-        dates = []
-        for name in names:
-            with suppress(ValueError):
-                dates.append(datetime.datetime.strptime(name, "%Y-%m-%d").date())
-        return dates
+            entries = files.listing(self.filesystem, f"{self.root}/_runs")
+        by_date: dict[datetime.date, dict[str, dict[str, int]]] = defaultdict(dict)
+        for path, entry in entries.items():
+            if found := re.fullmatch(rf"([0-9-]{{10}})/({_RUN_NAME})/(.+)", path):
+                with suppress(ValueError):
+                    by_date[datetime.date.fromisoformat(found[1])].setdefault(found[2], {})[found[3]] = entry.size
+        last_runs = {}
+        for date, runs in sorted(by_date.items()):
+            name = max((name for name, sizes in runs.items() if MANIFEST in sizes), default=None)
+            last_runs[date] = ListedRun(name, runs[name]) if name else None
+        return last_runs
+
+    def started_dates(self) -> list[datetime.date]:
+        """Oldest first. Not all of them have results."""
+        return list(self.listed_runs())
 
     def run_folders(self, date: datetime.date) -> list[str]:
         folder = f"{self.root}/_runs/{date}"
-        names = files.folders_in(self.filesystem, folder)
-        return [f"{folder}/{name}" for name in names if re.fullmatch(r"[0-9]+-\w+", name)]
+        names = {path.partition("/")[0] for path in files.listing(self.filesystem, folder)}
+        return [f"{folder}/{name}" for name in sorted(names) if re.fullmatch(_RUN_NAME, name)]
 
     def last_run(self, date: datetime.date) -> Run | None:
         for folder in reversed(self.run_folders(date)):

@@ -33,7 +33,7 @@ def database_of(spark, output, tables=("per_unit",)):
 
 
 def fill_table(spark, output, date):
-    database_of(spark, output).update(date, catch_up=True)
+    database_of(spark, output).update(date)
 
 
 def table_rows(spark):
@@ -128,7 +128,7 @@ def test_a_later_table_enters_the_database_once_it_has_rows(spark, output):
     def night(date, rows):
         write = partial(write_parquet, spark.range(rows), rows)
         publishing.store_night(store, date, Night(date), "", {"later": write}, {})
-        database.update(date, catch_up=False)
+        database.update(date)
 
     night(BEFORE, 0)
     assert not spark.catalog.tableExists("recmetrics.later")

@@ -37,7 +37,7 @@ def test_a_rerun_replaces_its_date_and_all_dates_are_found():
     publishing.check_writable(store)
     for date, name in [(BEFORE, "other"), (DAY, "old"), (DAY, "new")]:
         assert run(store, date, name)
-    assert files.folders_in(store.filesystem, f"{store.root}/_runs") == [str(BEFORE), str(DAY)]
+    assert store.started_dates() == [BEFORE, DAY]
     assert len(store.run_folders(DAY)) == 1
     assert_published(store.location, BEFORE, "other")
     assert_published(store.location, DAY, "new")

@@ -17,7 +17,7 @@ def test_a_copy_works_on_each_kind_of_session_and_leaves_no_view(spark, tmp_path
     try:
         database.check()
         run(tmp_path, DAY, "new")
-        database.update(DAY, catch_up=False)
+        database.update(DAY)
         assert list(map(tuple, spark.table("copies.per_unit").collect())) == [("new", DAY)]
         assert spark.sql("show tables").collect() == before
     finally:

@@ -70,13 +70,11 @@ def test_a_damaged_night_is_named_and_stops_nothing(store, tmp_path, file, damag
     assert History(store, GATES).before(march(6))[1] == []
 
 
-def test_a_backfill_reads_each_night_once_and_sees_its_own_reruns(store, monkeypatch):
-    history, read, read_with = History(store, GATES), [], store.read_with
-    monkeypatch.setattr(store, "read_with", lambda date, reader: read.append(date.day) or read_with(date, reader))
+def test_a_backfill_sees_its_own_reruns(store):
+    history = History(store, GATES)
     for day in (3, 4, 5):
         earlier, _ = history.before(march(day))
         publishing.store_night(store, march(day), Night(metrics=[row(day)]), "", {}, {})
-    assert read == [2, 1, 3, 4]
     assert [night.metrics[0]["value"] for night in earlier] == [0.4, 0.4, 3, 4]
 
 

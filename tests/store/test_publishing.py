@@ -17,6 +17,7 @@ from pyarrow import fs
 
 from recmetrics_spark import InputError
 from recmetrics_spark.store import files, publishing
+from recmetrics_spark.store.history import History
 from recmetrics_spark.store.results import FORMAT_VERSION, ResultStore
 from recmetrics_spark.tables import SCHEMAS, Night
 
@@ -274,9 +275,11 @@ def test_results_of_a_newer_format_are_refused_and_kept(tmp_path):
     before = contents(tmp_path, DAY)
     with pytest.raises(InputError, match=message):
         ResultStore(str(tmp_path)).read(DAY)
-    for date in (DAY, AFTER):
+    with pytest.raises(InputError, match=message):
+        run(tmp_path, DAY, "new")
+    for date in (BEFORE, AFTER):
         with pytest.raises(InputError, match=message):
-            run(tmp_path, date, "new")
+            History(ResultStore(str(tmp_path))).before(date)
     assert contents(tmp_path, DAY) == before
 
 

@@ -1,4 +1,8 @@
-from benchmarks.history import backfill
+from benchmarks.history import backfill, tonight
+
+
+def test_tonights_file_calls_do_not_grow_with_the_nights_stored():
+    assert tonight(9)["file calls"] == tonight(30)["file calls"]
 
 
 def test_each_night_of_a_backfill_costs_as_many_file_calls_as_the_last():
