@@ -103,7 +103,7 @@ def test_a_changed_definition_starts_a_new_series_and_says_so(shop):
 def test_a_period_repeats_warnings_about_the_data_and_no_others(shop, tmp_path):
     config = yaml.safe_load((shop.folder / "job.yaml").read_text())
     config["output"] = shutil.copytree(shop.results, tmp_path / "results")
-    lists(u="a b", v="a b").assign(model="renamed").to_parquet(shop.folder / "2026-03-07.parquet")
+    lists(u="a b c d e", v="b a c d e").assign(model="renamed").to_parquet(shop.folder / "2026-03-07.parquet")
     with run(config, "2026-03-07") as night, period(config, "2026-03-07", "2026-03-07") as pooled:
         assert warned(night, "are missing: 'default'") and pooled.warnings == []
     (file,) = tmp_path.glob("results/_runs/2026-03-07/*/manifest.json")
