@@ -1,68 +1,88 @@
-"""Results in format version 1 must open for good. Never regenerate the folder: add one for each new version.
+"""What a release stored must open for good. Never regenerate these folders: add one for each release.
 
-tests/data/results_v1 holds two nights of a few sessions from the demo's simulated shop.
+Each holds two nights of simulated logs. results_v1 is of release 1.0, from the demo's shop. results_v1_1 is of 1.1.0:
+an A/B test, without its reports, with its config, and with the metrics that 1.1.0 gave for the period.
 """
 
 import datetime
+import json
+import re
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
+from recmetrics_spark import period, run
 from recmetrics_spark.cli import main
-from recmetrics_spark.config.job import Gate
-from recmetrics_spark.store import publishing
-from recmetrics_spark.store.history import History
-from recmetrics_spark.store.results import FIRST_COLUMNS, ResultStore
+from recmetrics_spark.store.results import ResultStore
 from recmetrics_spark.tables import SCHEMAS
+from tests.support import lists, pairs, warned
 
-STORED = Path(__file__).parents[1] / "data" / "results_v1"
+DATA = Path(__file__).parents[1] / "data"
+STORED, STORED_1_1 = DATA / "results_v1", DATA / "results_v1_1"
 FIRST, LAST = datetime.date(2026, 3, 1), datetime.date(2026, 3, 2)
+RELEASES = pytest.mark.parametrize("folder", [STORED, STORED_1_1], ids=["1.0", "1.1.0"])
 
 
-@pytest.fixture
-def results(tmp_path):
-    return shutil.copytree(STORED, tmp_path / "results")
+def copied(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "results")
 
 
-def test_it_opens_and_agrees_with_its_large_tables():
-    store = ResultStore(str(STORED))
-    assert store.last_run(LAST).manifest["format_version"] == 1
-    night = store.read(LAST)
-    assert (night.title, night.baseline) == ("Simulated shop", "current")
-    assert all(getattr(night, table) for table in SCHEMAS if table in FIRST_COLUMNS)
-
-    per_unit = pd.read_parquet(STORED / "per_unit").query(f"run_date == '{LAST}' and metric == 'ndcg@10'")
-    stored = {
-        row["model"]: row["value"] for row in night.metrics if (row["metric"], row["segment"]) == ("ndcg@10", "all")
-    }
-    assert set(stored) == {"current", "challenger"}
-    assert stored == pytest.approx(per_unit.groupby("model").value.mean().to_dict())
-
-
-def test_its_report_can_be_rebuilt(results):
-    report = results / f"reports/{LAST}/report.html"
-    report.unlink()
-    assert main(["report", "--output", str(results)]) == 0
-    assert "challenger" in report.read_text(encoding="utf-8")
+@RELEASES
+@pytest.mark.parametrize("date", [FIRST, LAST])
+def test_it_opens_whole(folder, date):
+    night = ResultStore(str(folder)).read(date)
+    assert night.models == {"current", "challenger"} and night.gates
+    for table in SCHEMAS:
+        place = folder / table / f"run_date={date}"
+        stored = pd.read_parquet(place) if place.exists() else pd.DataFrame()
+        opened = night.arrow(table).to_pandas()
+        assert opened.drop(columns=stored.columns).isna().all(axis=None)
+        assert opened[stored.columns].to_json(orient="records") == stored.to_json(orient="records")
+    manifest = json.loads(next(folder.glob(f"_runs/{date}/*/manifest.json")).read_text())
+    notes = manifest.keys() - {"format_version", "package_version", "files"}
+    assert {name: getattr(night, name) for name in notes} == {name: manifest[name] for name in notes}
 
 
-def test_this_release_adds_nights_to_it(results):
-    store, date = ResultStore(str(results)), LAST + datetime.timedelta(days=1)
-    publishing.finish_interrupted(store)
-    assert publishing.store_night(store, date, store.read(LAST), "", {}, {})
-    assert [night.date for night in History(store).before(date)[0]] == [FIRST, LAST]
-    assert set(pd.read_parquet(results / "metrics").run_date) == {str(FIRST), str(LAST), str(date)}
+def test_the_clues_of_1_1_open():
+    store = ResultStore(str(STORED_1_1))
+    traffic = store.clues(store.last_run(LAST).folder).traffic
+    assert [row["lists"] for row in traffic if row["segment"] == "all"] == [15, 15]
 
 
-def test_it_opens_whole_once_there_are_more_tables_and_columns(monkeypatch):
-    store = ResultStore(str(STORED))
-    before = store.read(LAST).comparisons
-    monkeypatch.setitem(SCHEMAS, "later", {"model": "string"})
-    monkeypatch.setitem(SCHEMAS, "comparisons", SCHEMAS["comparisons"] | {"later": "double"})
-    run = store.last_run(LAST)
-    assert store.table(run, "later").to_pydict() == {"model": []}
-    assert store.table(run, "comparisons").to_pylist() == [row | {"later": None} for row in before]
-    nights, warnings = History(store, [Gate(metric="ndcg@10", max_drop=0.1)]).before(LAST)
-    assert (len(nights), warnings) == (1, [])
+@pytest.mark.parametrize(
+    ("folder", "said"), [(STORED, "Simulated shop"), (STORED_1_1, "No decision yet on")], ids=["1.0", "1.1.0"]
+)
+def test_its_report_is_rebuilt_with_trends_and_an_index(folder, said, tmp_path):
+    results = copied(folder, tmp_path)
+    shutil.rmtree(results / "reports", ignore_errors=True)
+    for _ in ("from each night's files", "from the cache of outlines"):
+        assert main(["report", "--output", str(results)]) == 0
+        page = (results / f"reports/{LAST}/report.html").read_text(encoding="utf-8")
+        assert said in page and '<section id="trends">' in page and "Gate skipped: " not in page
+        assert re.findall('<li id="(.*)"', (results / "reports/index.html").read_text()) == [str(LAST), str(FIRST)]
+
+
+def test_the_nights_of_1_1_add_up_as_they_did(spark, tmp_path):
+    config = yaml.safe_load((STORED_1_1 / "config.yaml").read_text()) | {"output": copied(STORED_1_1, tmp_path)}
+    with period(config, FIRST, LAST) as result:
+        expected = pd.read_csv(STORED_1_1 / "period.csv")
+        pd.testing.assert_frame_equal(result.metrics[expected.columns], expected, check_dtype=False)
+        assert not warned(result, "bear on this period")
+        test = result.experiment.query("role == 'metric'")
+        assert (test.users.item(), test.difference.item()) == (20, pytest.approx(0.2))
+
+
+def test_this_release_adds_a_night_to_those_of_1_0(spark, tmp_path):
+    results = copied(STORED, tmp_path)
+    lists(u="a b").to_parquet(tmp_path / "r")
+    pairs(u="a").to_parquet(tmp_path / "i")
+    inputs = {"recommendations": tmp_path / "r", "interactions": tmp_path / "i"}
+    with run({"inputs": inputs, "evaluate": {"metrics": "mrr@2"}, "output": results}, "2026-03-03") as result:
+        assert warned(result, "Models with results on 2026-03-02 are missing") and not warned(result, "damaged")
+    assert set(pd.read_parquet(results / "metrics").run_date) == {str(FIRST), str(LAST), "2026-03-03"}
+    # With no history, tonight's table is empty, and has the same columns as the others.
+    tonight, before = (spark.read.parquet(f"{results}/item_popularity/run_date=2026-03-0{day}") for day in (3, 2))
+    assert tonight.dtypes == before.dtypes and pd.read_parquet(results / "item_popularity/run_date=2026-03-03").empty
