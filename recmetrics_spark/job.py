@@ -94,6 +94,7 @@ def run_night(
             large = {
                 table: (with_text_ids(getattr(details, table)(), config.evaluate.unit), details.most_rows(table))
                 for table in LARGE_TABLES
+                if config.inputs.history or table != "item_popularity"
             } | details.for_periods()
             report = render_report(night, earlier, Neighbours(*destination.index.neighbours(date)))
             destination.store(date, night, report, large, config.as_stored(date))

@@ -4,7 +4,6 @@ import datetime
 import logging
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
 from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
@@ -33,35 +32,9 @@ class Database:
         if not self._spark.catalog.databaseExists(dotted_identifier(self._database)):
             raise InputError(f"output.database: there is no database {self._database!r}. Create it first.")
         # A later table may never get rows, and then its name is the user's to take.
-        exists = {table: self._exists(table) for table in self._tables if table in FIRST_COLUMNS}
-        for table in exists:
-            if exists[table] and (objection := self._objection(table)):
+        for table in self._tables:
+            if table in FIRST_COLUMNS and self._exists(table) and (objection := self._objection(table)):
                 raise InputError(objection)
-        if not all(exists.values()):
-            self._try_a_table()
-
-    def _try_a_table(self) -> None:
-        """Only the catalog knows whether it allows our format, our location and our user."""
-        table = f"recmetrics_probe_{uuid.uuid4().hex}"
-        name, folder = self._name(table), f"_runs/{table}"
-        create = f"create table {name} (value int, run_date date) using {self._format} partitioned by (run_date)"
-        try:
-            with explained(f"output.database: cannot make a {self._format} table in {self._database}"):
-                if self._format != "parquet":
-                    self._spark.sql(create)
-                    return
-                self._spark.sql(f"{create} location {_literal(f'{files.for_spark(self._store.location)}/{folder}')}")
-                self._spark.sql(f"alter table {name} add partition (run_date = '2000-01-01')")
-        except InputError as error:
-            advice = " In Unity Catalog, set `table_format: delta`." * (self._format == "parquet")
-            raise InputError(f"{error}{advice}") from None
-        finally:
-            try:
-                self._spark.sql(f"drop table if exists {name}")
-            except Exception:  # storing needs no right to drop
-                log.warning("The empty trial table %s could not be dropped.", name)
-            with suppress(OSError):
-                self._store.filesystem.delete_dir(f"{self._store.root}/{folder}")
 
     def update(self, date: datetime.date) -> None:
         """Also the dates of runs that were stopped before this step."""
@@ -73,8 +46,9 @@ class Database:
                 if run and mark not in run.sizes and UNFINISHED not in run.sizes
             }
             if self._format == "parquet":
-                for table in self._tables:
-                    self._register(table, date, catch_up=bool(unmarked.keys() - {date}))
+                run = self._store.last_run(date)
+                for table in filter(run.has, self._tables) if run and not run.fault else ():
+                    self._register(table, run, catch_up=bool(unmarked.keys() - {date}))
                 for path in unmarked.values():
                     files.write_bytes(self._store.filesystem, path, b"")
                 return
@@ -95,16 +69,16 @@ class Database:
             except InputError as error:
                 log.warning("%s is not yet in %s: %s Run that date again.", date, self._database, error)
 
-    def _register(self, table: str, date: datetime.date, catch_up: bool) -> None:
+    def _register(self, table: str, run: Run, catch_up: bool) -> None:
         name, folder = self._name(table), f"{files.for_spark(self._store.location)}/{table}"
         with explained(f"updating the table {name}"):
             is_new = not self._exists(table)
-            if not self._admit(table, self._stored(table, date), f"location {_literal(folder)}"):
+            if self._admitted_rows(table, run, f"location {_literal(folder)}") is None:
                 return
             if catch_up or is_new:
                 self._spark.catalog.recoverPartitions(name)
             else:
-                self._spark.sql(f"alter table {name} add if not exists partition (run_date = '{date}')")
+                self._spark.sql(f"alter table {name} add if not exists partition (run_date = '{run.date}')")
             self._spark.catalog.refreshTable(name)
 
     def _copy_last_run(self, date: datetime.date) -> None:
@@ -121,8 +95,8 @@ class Database:
     def _copy(self, table: str, run: Run) -> None:
         name = self._name(table)
         with explained(f"updating the table {name}"):
-            rows = self._stored(table, run.date)
-            if not self._admit(table, rows, f"tblproperties ('{_OWNER}' = '{self._owner}')"):
+            rows = self._admitted_rows(table, run, f"tblproperties ('{_OWNER}' = '{self._owner}')")
+            if rows is None:
                 return
             ours = {column.lower() for column in rows.columns}
             columns = [column for column in self._spark.table(name).columns if column != "run_date"]
@@ -134,28 +108,32 @@ class Database:
             finally:
                 self._spark.catalog.dropTempView(view)
 
-    def _stored(self, table: str, date: datetime.date) -> DataFrame:
-        folder = f"{files.for_spark(self._store.location)}/{table_folder(table, date)}"
-        return self._spark.read.parquet(files.without_wildcards(folder))
-
-    def _admit(self, table: str, rows: DataFrame, clause: str) -> bool:
-        """Readies the table for these rows. False for a later table that has had no use so far."""
+    def _admitted_rows(self, table: str, run: Run, clause: str) -> DataFrame | None:
+        """The run's rows, with the table readied for them. None for a later table that has had no use so far."""
         name = self._name(table)
-        is_needed = table in FIRST_COLUMNS or not rows.isEmpty()
+        is_needed = table in FIRST_COLUMNS or self._store.files_of(run, table).rows > 0
+        if not is_needed and (not self._exists(table) or self._objection(table)):
+            return None
+        folder = f"{files.for_spark(self._store.location)}/{table_folder(table, run.date)}"
+        rows = self._spark.read.parquet(files.without_wildcards(folder))
         if is_needed:
-            shape = f"({_declared(rows.dtypes)}, run_date date) using {self._format} partitioned by (run_date)"
-            self._spark.sql(f"create table if not exists {name} {shape} {clause}")
-        elif not self._exists(table):
-            return False
-        if objection := self._objection(table):
-            if is_needed:
+            self._create(name, rows, clause)
+            if objection := self._objection(table):
                 raise InputError(objection)
-            return False
         # A change of `unit`, or a new release, brings columns that the table lacks.
         known = {column.lower() for column in self._spark.table(name).columns}
         if missing := [(column, kind) for column, kind in rows.dtypes if column.lower() not in known]:
             self._spark.sql(f"alter table {name} add columns ({_declared(missing)})")
-        return True
+        return rows
+
+    def _create(self, name: str, rows: DataFrame, clause: str) -> None:
+        shape = f"({_declared(rows.dtypes)}, run_date date) using {self._format} partitioned by (run_date)"
+        try:
+            with explained(f"output.database: the results are stored, but the table {name} cannot be made"):
+                self._spark.sql(f"create table if not exists {name} {shape} {clause}")
+        except InputError as error:
+            advice = " In Unity Catalog, set `table_format: delta`." * (self._format == "parquet")
+            raise InputError(f"{error}{advice}") from None
 
     def _objection(self, table: str) -> str | None:
         """Why we must not write to an existing table."""

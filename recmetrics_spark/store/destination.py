@@ -15,10 +15,12 @@ from recmetrics_spark.store.index import NightIndex
 from recmetrics_spark.store.results import ResultStore
 from recmetrics_spark.tables import LARGE_TABLES, SCHEMAS, Night
 
+_POPULARITY_COLUMNS = {"item_id": "string", "users": "int64", "share": "double", "self_information": "double"}
+
 
 class Destination:
     def __init__(self, spark: SparkSession, output: Output, gates: Sequence[Gate]) -> None:
-        self._spark, self._store, self._experiment = spark, ResultStore(output.path), output.mlflow
+        self._store, self._experiment = ResultStore(output.path), output.mlflow
         tables = [*SCHEMAS, *LARGE_TABLES]
         self._database = Database(spark, self._store, output, tables) if output.database else None
         self.history = History(self._store, gates)
@@ -29,7 +31,7 @@ class Destination:
         """Fail now, not after the evaluation, if results cannot be stored."""
         publishing.check_replaceable(self._store, date)
         if not self._is_checked:
-            publishing.check_writable(self._store, large_tables.trial_writer(self._spark, self._store.location))
+            publishing.check_writable(self._store)
             if self._database:
                 self._database.check()
             self._is_checked = True
@@ -43,8 +45,9 @@ class Destination:
         large: Mapping[str, tuple[DataFrame, int]],
         config: dict[str, Any],
     ) -> None:
-        """`large` has each large table, and about how many rows it can have."""
+        """`large` has each large table, and about how many rows it can have. It may lack `item_popularity`."""
         writers = {name: partial(large_tables.write_parquet, *table) for name, table in large.items()}
+        writers.setdefault("item_popularity", partial(large_tables.write_empty, _POPULARITY_COLUMNS))
         if publishing.store_night(self._store, date, night, report, writers, config):
             if self._database:
                 self._database.update(date)

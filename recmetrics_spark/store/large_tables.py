@@ -1,11 +1,13 @@
 """Writes and reads the large tables' files with Spark."""
 
+import io
 import math
 import tempfile
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyarrow import fs
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
@@ -16,7 +18,6 @@ from recmetrics_spark.names import identifier, name_key
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.store import files
-from recmetrics_spark.store.publishing import TableWriter
 
 # A small table is one file, which a rerun replaces in one step. A larger one gets a task for each share of rows,
 # and past some tasks its files grow before their number does.
@@ -55,11 +56,12 @@ def write_parquet(frame: DataFrame, rows: int, location: str) -> list[str]:
         return parts
 
 
-def trial_writer(spark: SparkSession, location: str) -> TableWriter | None:
-    """Writes one row. None where Spark shares the driver's disk and rights, so that a trial would show nothing."""
-    if files.local_path(location) and _runs_here(spark):
-        return None
-    return partial(write_parquet, spark.range(1), 1)
+def write_empty(columns: dict[str, str], location: str) -> list[str]:
+    """Spares Spark a write. `columns` have Arrow's types."""
+    content = io.BytesIO()
+    pq.write_table(pa.schema(columns.items()).empty_table(), content)
+    files.write_bytes(*files.filesystem_of(f"{location}/empty.parquet"), content.getvalue())
+    return ["empty.parquet"]
 
 
 def _write(frame: DataFrame, folder: str) -> list[str]:

@@ -46,19 +46,12 @@ _REMOVE_ATTEMPTS = 10
 _MOST_COLLISIONS = 1_000
 
 
-def check_writable(store: ResultStore, write_table: TableWriter | None = None) -> None:
-    """Tries each kind of step that storing takes, so that a missing right shows now and not after the evaluation."""
-    relative = f"_runs/probe-{uuid.uuid4().hex}"
-    folder = f"{store.root}/{relative}"
+def check_writable(store: ResultStore) -> None:
+    """So that a mistyped path or a missing right shows now, and not after the evaluation."""
+    path = f"{store.root}/_runs/probe-{uuid.uuid4().hex}"
     with files.reaching("write to", store.location):
-        try:
-            replace_file(store, f"{folder}/file", b"")
-            files.read_if_there(store.filesystem, f"{folder}/file")
-            store.filesystem.delete_file(f"{folder}/file")
-            if write_table:
-                _check_seen(store, f"{folder}/table", write_table(f"{store.location}/{relative}/table"))
-        finally:
-            _remove(store, folder)
+        replace_file(store, path, b"")
+        store.filesystem.delete_file(path)
 
 
 def check_replaceable(store: ResultStore, date: datetime.date) -> None:
@@ -158,16 +151,12 @@ def _stage_small_files(
     return {place: {name: name} for place, (name, _) in contents.items()}
 
 
-def _check_seen(store: ResultStore, folder: str, parts: list[str]) -> None:
+def _staged_parts(store: ResultStore, folder: str, parts: list[str], run_id: str) -> dict[str, str]:
     if not parts or set(parts) - set(files.files_in(store.filesystem, folder)):
         raise InputError(
             "the driver cannot see the files that the executors wrote. On a cluster, `output` must be on "
             "storage that they share, such as s3:// or a volume."
         )
-
-
-def _staged_parts(store: ResultStore, folder: str, parts: list[str], run_id: str) -> dict[str, str]:
-    _check_seen(store, folder, parts)
     # The id keeps a run that clears away older parts from ever deleting a later run's.
     return {f"part-{n:05}-{run_id}.parquet" if n else _FIRST_PART: name for n, name in enumerate(parts)}
 

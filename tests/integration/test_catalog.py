@@ -82,10 +82,8 @@ def test_a_foreign_table_and_a_missing_database_are_refused(spark, output):
     assert spark.table("recmetrics.per_unit").columns == ["other", "run_date"]
 
 
-def test_a_table_that_the_catalog_refuses_is_an_error_before_the_evaluation(spark, output, monkeypatch):
-    database_of(spark, output).check()
-    assert spark.catalog.listTables("recmetrics") == []
-    assert list(Path(output.path).glob("_runs/*")) == []
+def test_a_table_that_the_catalog_refuses_is_named_and_the_next_run_makes_up_for_it(spark, output, monkeypatch):
+    store_files(output, BEFORE, "new")
     sql = spark.sql
 
     def as_unity_catalog(query):
@@ -96,7 +94,11 @@ def test_a_table_that_the_catalog_refuses_is_an_error_before_the_evaluation(spar
     monkeypatch.setattr(spark, "sql", as_unity_catalog)
     refused = output.model_copy(update={"table_format": "delta"}) if output.table_format == "orc" else output
     with pytest.raises(InputError, match="set `table_format: delta`" if refused is output else "add its connector"):
-        database_of(spark, refused).check()
+        fill_table(spark, refused, BEFORE)
+    monkeypatch.undo()
+    store_files(output, DAY, "new")
+    fill_table(spark, output, DAY)
+    assert table_rows(spark) == rows_of((BEFORE, "new"), (DAY, "new"))
 
 
 def test_another_format_or_output_cannot_take_over_the_tables(spark, output):
