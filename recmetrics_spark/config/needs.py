@@ -21,7 +21,21 @@ def missing_inputs(options: Options, given: Collection[str]) -> list[str]:
     needed += [("exclude_seen: it", ["history"])] * options.exclude_seen
     needed += [(f"item_groups: {n}", ["history" if n == POPULARITY else "catalog"]) for n in options.item_groups]
     needed += [("categories: it", ["catalog"])] * bool(options.categories)
-    return missing_options(options, options.metrics or []) + [
+    return missing_options(options, options.metrics or []) + _not_given(needed, given)
+
+
+def missing_for(metric: str, options: Options, given: Collection[str]) -> list[str]:
+    """What a gate's or an experiment's own metric lacks. The problems name no key."""
+    return _unmet_needs(metric, options) + _not_given([(metric, options.label(metric).metric.inputs)], given)
+
+
+def missing_options(options: Options, metrics: Iterable[str]) -> list[str]:
+    """One problem for each metric that the other options cannot give."""
+    return [f"metrics: {problem}" for text in metrics for problem in _unmet_needs(text, options)]
+
+
+def _not_given(needed: Iterable[tuple[str, Iterable[str]]], given: Collection[str]) -> list[str]:
+    return [
         f"{option} needs the `{name}` input, which is not given."
         for option, inputs in needed
         for name in inputs
@@ -29,26 +43,15 @@ def missing_inputs(options: Options, given: Collection[str]) -> list[str]:
     ]
 
 
-def missing_for(metric: str, options: Options, given: Collection[str]) -> list[str]:
-    """What a gate's or an experiment's own metric lacks. The problems name no key."""
-    problems = missing_inputs(options.model_copy(update={"metrics": [metric]}), given)
-    return [each.removeprefix("metrics: ") for each in problems if each.startswith("metrics: ")]
-
-
-def missing_options(options: Options, metrics: Iterable[str]) -> list[str]:
-    """One problem for each metric that the other options cannot give."""
+def _unmet_needs(metric: str, options: Options) -> list[str]:
     rules = [
         ("baseline", options.baseline, "needs a `baseline` to compare the lists with."),
         ("served_list", options.served_by, "needs `served_by`, the model whose lists people saw."),
         ("served_list", not options.exclude_seen, "cannot go with `exclude_seen`, which moves the shown items."),
         ("attention", options.attention, "needs `attention`, such as {power: 1} or [1, 0.6, 0.45]."),
     ]
-    return [
-        f"metrics: {text} {problem}"
-        for text in metrics
-        for need, is_met, problem in rules
-        if need in options.label(text).needs and not is_met
-    ]
+    needs = options.label(metric).needs
+    return [f"{metric} {problem}" for need, is_met, problem in rules if need in needs and not is_met]
 
 
 def chosen_labels(options: Options, available: Collection[str], also: Iterable[str] = ()) -> list[Label]:

@@ -9,6 +9,7 @@ from pyspark.errors import AnalysisException, IllegalArgumentException
 from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.errors import InputError, UserError
 
+_NO_CONNECTOR = r"No FileSystem for scheme.*|Class \S+FileSystem not found"
 _CUT_OFF = "A file is cut off, damaged or in another format. Copy it again, or set `format`."
 # The first pattern found in a failure's text gives the advice.
 _ADVICE = {
@@ -27,9 +28,7 @@ _ADVICE = {
     r"Illegal Parquet type: INT64 \(TIMESTAMP\(NANOS.*": (
         "The files have nanosecond times. Read them by `path`, or set spark.sql.legacy.parquet.nanosAsLong=true."
     ),
-    r"No FileSystem for scheme.*|Class \S+FileSystem not found": (
-        "This Spark has no connector for that store. Add it, such as hadoop-aws for s3a://."
-    ),
+    _NO_CONNECTOR: "This Spark has no connector for that store. Add it, such as hadoop-aws for s3a://.",
     r"\[DATA_SOURCE_NOT_FOUND\].*": "Check `format`, or add its connector to the Spark session.",
     r"A transaction log for (?:Databricks )?Delta was found at \S+": (
         "Point `path` at the table's own folder, set `format: delta`, and pick rows with `filter`."
@@ -57,6 +56,10 @@ _UNREAD_FILE = r"(?:error while reading file|Could not read footer for file:?)\s
 _OWN_COLUMN = r"[`']_recmetrics_\w+[`']"
 
 
+class NoConnector(InputError):
+    """Spark lacks the jars for a path's store."""
+
+
 @contextmanager
 def explained(
     where: str | None = None, error_type: type[UserError] = InputError, hints: Sequence[str] = ()
@@ -80,7 +83,8 @@ def explained(
             raise
         cause = " ".join(re.sub(r"\s*SQLSTATE.*|; line \d+ pos.*", "", found[0]).split())
         message = _without_own_columns(without_credentials(f"{where}: {cause}" if where else cause))
-        raise error_type(f"{message[:600].rstrip('.; ')}. {found[1]}".strip()) from None
+        kind = NoConnector if error_type is InputError and re.search(_NO_CONNECTOR, text) else error_type
+        raise kind(f"{message[:600].rstrip('.; ')}. {found[1]}".strip()) from None
 
 
 def _cause_and_advice(text: str) -> tuple[str, str] | None:

@@ -13,10 +13,9 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from recmetrics_spark.errors import InputError
 from recmetrics_spark.names import identifier, name_key
 from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.spark.failures import explained
+from recmetrics_spark.spark.failures import NoConnector, explained
 from recmetrics_spark.store import files
 
 # A small table is one file, which a rerun replaces in one step. A larger one gets a task for each share of rows,
@@ -45,8 +44,8 @@ def write_parquet(frame: DataFrame, rows: int, location: str) -> list[str]:
     try:
         with explained("storing results"):
             return _write(stored, files.for_spark(location))
-    except InputError as error:
-        if not _can_be_copied(error, frame.sparkSession):
+    except NoConnector:
+        if not _runs_here(frame.sparkSession):
             raise
         # The pyspark package has no S3 connector, but a local Spark's files are ours to upload.
         with tempfile.TemporaryDirectory() as folder:
@@ -77,8 +76,8 @@ def read_parquet(spark: SparkSession, locations: Sequence[str], schema: str | No
     try:
         with explained("reading stored results"):
             return reader.parquet(*(files.without_wildcards(files.for_spark(each)) for each in locations))
-    except InputError as error:
-        if not _can_be_copied(error, spark):
+    except NoConnector:
+        if not _runs_here(spark):
             raise
     folder = cache.scratch_folder()
     copies: list[Path] = []
@@ -89,10 +88,6 @@ def read_parquet(spark: SparkSession, locations: Sequence[str], schema: str | No
         with files.reaching("read", location):
             fs.copy_files(path, str(copies[-1]), source_filesystem=filesystem)
     return reader.parquet(*(f"file:{copy}" for copy in copies))
-
-
-def _can_be_copied(error: InputError, spark: SparkSession) -> bool:
-    return "no connector" in str(error) and _runs_here(spark)
 
 
 def _runs_here(spark: SparkSession) -> bool:
