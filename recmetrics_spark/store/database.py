@@ -38,23 +38,29 @@ class Database:
 
     def update(self, date: datetime.date) -> None:
         """Also the dates of runs that were stopped before this step."""
-        mark = f"in_tables_of_{self._database}" if self._format == "parquet" else _IN_CATALOG
         with files.reaching("write to", self._store.location):
-            unmarked = {
-                each: f"{self._store.root}/_runs/{each}/{run.name}/{mark}"
-                for each, run in self._store.listed_runs().items()
-                if run and mark not in run.sizes and UNFINISHED not in run.sizes
-            }
             if self._format == "parquet":
-                run = self._store.last_run(date)
-                for table in filter(run.has, self._tables) if run and not run.fault else ():
-                    self._register(table, run, catch_up=bool(unmarked.keys() - {date}))
-                for path in unmarked.values():
-                    files.write_bytes(self._store.filesystem, path, b"")
+                self._register_last_run(date)
                 return
             self._copy_last_run(date)
-            for each in sorted(unmarked.keys() - {date}):
+            for each in sorted(self._marks_to_write(_IN_CATALOG).keys() - {date}):
                 self._catch_up(each)
+
+    def _marks_to_write(self, mark: str) -> dict[datetime.date, str]:
+        """The path of that file for each published run that lacks it."""
+        return {
+            date: f"{self._store.root}/_runs/{date}/{run.name}/{mark}"
+            for date, run in self._store.listed_runs().items()
+            if run and mark not in run.sizes and UNFINISHED not in run.sizes
+        }
+
+    def _register_last_run(self, date: datetime.date) -> None:
+        run, marks = self._store.last_run(date), self._marks_to_write(f"in_tables_of_{self._database}")
+        if run and not run.fault:
+            for table in filter(run.has, self._tables):
+                self._register(table, run, catch_up=bool(marks.keys() - {date}))
+            for path in marks.values():
+                files.write_bytes(self._store.filesystem, path, b"")
 
     def _catch_up(self, date: datetime.date) -> None:
         run = self._store.last_run(date)
