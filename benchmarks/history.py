@@ -91,8 +91,7 @@ def store_nights(folder: str, numbers: Iterable[int]) -> Figures:
     """What one command does with its output, as in `job.run_night`."""
     night, gates, counted = simulated_night(10), [drift_gate(7)], Mock(wraps=fs.LocalFileSystem())
     with patch.object(files, "filesystem_of", lambda path: (counted, path)):
-        local_spark = Mock(conf={"spark.master": "local"})  # a local one is only asked where it runs
-        start, destination = time.perf_counter(), Destination(local_spark, Output(path=folder), gates)
+        start, destination = time.perf_counter(), Destination(Mock(), Output(path=folder), gates)
         for date in map(day, numbers):
             destination.prepare(date)
             verdicts = check_gates(gates, night, destination.history.before(date)[0])

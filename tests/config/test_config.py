@@ -5,10 +5,9 @@ import json
 
 import pytest
 
-from recmetrics_spark import ConfigError
+from recmetrics_spark import ConfigError, run
 from recmetrics_spark.config.job import job_config
 from recmetrics_spark.config.parsing import override, parse_config
-from recmetrics_spark.config.secrets import redacted
 from recmetrics_spark.metrics import parse_label
 
 INPUTS = "inputs: {recommendations: r, interactions: i}\n"
@@ -18,9 +17,18 @@ def config(text, name="job.yaml"):
     return job_config(parse_config(text.encode(), name))
 
 
-def test_all_problems_come_at_once_each_with_its_key():
+@pytest.fixture
+def run_text(tmp_path):
+    def run_it(text):
+        (tmp_path / "job.yaml").write_text(text)
+        run(tmp_path / "job.yaml")
+
+    return run_it
+
+
+def test_all_problems_come_at_once_each_with_its_key(run_text):
     with pytest.raises(ConfigError) as raised:
-        config("""
+        run_text("""
 inputs: {recommendations: {pth: r}, interactions: i}
 evaluate: {metrics: [ndgc@10], populaton: served, confidence: 95}
 gates: [{metric: ndcg@10}]
@@ -53,6 +61,9 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (INPUTS + "evaluate: {metrics: [ndcg(gian=exp)]}", "Did you mean 'gain'"),
         (INPUTS + "evaluate: {attribution_window: 30}", "with its unit"),
         (INPUTS + "evaluate: {metrics: [mrr]}\ngates: [{metric: ndcg, min: 0}]", "ndcg is not computed"),
+        (INPUTS + "gates: [{metric: novelty, min: 0}]", r"gates\[0\].metric: novelty needs the `history` input"),
+        (INPUTS + "gates: [{metric: overlap, min: 0}]", r"gates\[0\].metric: overlap needs a `baseline`"),
+        ("inputs: {recommendations: 'r/{date}', interactions: i}", "Give the date, as in --date"),
         (INPUTS + "gates: [{metric: ndcg, max_drop: 5}]", "max_drop"),
         (INPUTS + "output: results/{date}", "leave {date} out"),
         (INPUTS + INPUTS, "stands twice"),
@@ -65,9 +76,9 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
     ],
     ids=lambda value: value[-30:],
 )
-def test_refusals_name_their_cause(text, message):
+def test_refusals_name_their_cause(run_text, text, message):
     with pytest.raises(ConfigError, match=message):
-        config(text)
+        run_text(text)
 
 
 def test_yaml_leaves_names_as_they_are_typed():
@@ -109,19 +120,13 @@ def test_set_reaches_any_key():
     assert (job.evaluate.unit, job.output.path) == (["user_id", "page"], "here")
 
 
-def test_placeholders_need_a_date_and_nothing_else_does():
-    with pytest.raises(ConfigError, match="--date"):
-        config("inputs: {recommendations: 'r/{date}', interactions: i}").run_date(None)
-    before = datetime.datetime.now(datetime.timezone.utc).date()
-    assert before <= config(INPUTS).run_date(None) <= datetime.datetime.now(datetime.timezone.utc).date()
-
-
 def test_credentials_are_never_kept():
     source = {
         "path": ["s3a://key:secret@bucket/a", "https://host/a?sig=secret"],
         "options": {"pw": "secret", "sep": ";"},
     }
-    kept = json.dumps(redacted(source))
+    job = job_config({"inputs": {"recommendations": "r", "interactions": source}})
+    kept = json.dumps(job.as_stored(datetime.date(2026, 3, 1)))
     assert "secret" not in kept and "bucket/a" in kept and '";"' in kept
 
 

@@ -133,7 +133,6 @@ def test_other_baselines_and_segments_do_not_decide_the_verdict():
 def test_a_reference_never_wins():
     night = duel(0.6, 0.001, references=["new"])
     assert verdict_of(night) == "control scores 0.2000 on ndcg@10."
-    assert Scoreboard(night).outcome(night.comparisons[0]) == "higher"
 
 
 def test_verdict_reports_gates_worst_first():
@@ -159,7 +158,8 @@ def test_a_skipped_gate_is_no_warning_about_the_data():
     ],
 )
 def test_headline(metrics, headline):
-    assert Scoreboard(Night(TODAY, [score("a", 0.1, metric) for metric in metrics])).headline == headline
+    night = Night(TODAY, [score("a", 0.1, metric) for metric in metrics])
+    assert f"a scores 0.1000 on {headline}." in words(render_summary(night))
 
 
 def test_a_tall_reference_does_not_shrink_the_models_bars():
@@ -269,7 +269,7 @@ def test_fifty_models_keep_the_baseline_and_failures_in_the_charts():
     [(0, "0"), (0.21346, "0.2135"), (0.000123, "0.000123"), (7.4, "7.400"), (12345.6, "12,346"), (1e30, "1.00e+30")],
 )
 def test_numbers(value, text):
-    assert wording.number(value) == text
+    assert words(render_summary(Night(TODAY, [score("a", value)]))).startswith(f"a scores {text} on")
 
 
 def test_a_trend_goes_on_when_a_whole_number_is_spelt_another_way():

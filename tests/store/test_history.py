@@ -10,7 +10,6 @@ import pytest
 from recmetrics_spark import InputError
 from recmetrics_spark.config.job import Gate
 from recmetrics_spark.inference.gates import check_gates
-from recmetrics_spark.store import history as history_module
 from recmetrics_spark.store import publishing
 from recmetrics_spark.store.history import History
 from recmetrics_spark.store.results import ResultStore
@@ -78,23 +77,21 @@ def test_a_backfill_sees_its_own_reruns(store):
     assert [night.metrics[0]["value"] for night in earlier] == [0.4, 0.4, 3, 4]
 
 
-def test_segments_are_held_only_where_a_gate_or_a_change_reads_them(tmp_path, monkeypatch):
-    monkeypatch.setattr(history_module, "DETAILED_DATES", 8)
-    store = ResultStore(str(tmp_path))
-    rows = [row(0.4, metric=metric, segment=segment) for metric in ("ndcg@10", "mrr") for segment in ("all", "a", "b")]
-    for day in range(1, 24):
-        publishing.store_night(store, march(day), Night(metrics=rows), "", {}, {})
+@pytest.mark.parametrize(
+    ("window", "median"), [({"lookback": 11}, 17), ({"lookback": 3, "same_weekday": True}, 9)], ids=["long", "weekly"]
+)
+def test_a_gate_sees_the_segments_of_its_whole_lookback(tmp_path, window, median):
+    def night_on(day):
+        return Night(march(day), [row(day, segment=segment) for segment in ("all", "device")])
 
-    def held(history, day, metric="ndcg@10"):
-        return "".join(str(len(night.rows_of(metric))) for night in history.before(march(day))[0])
-
-    history = History(store, [Gate(metric="ndcg@10", segment="A", max_drop=0.1, lookback=10)])
-    held(history, 12)
-    assert (held(history, 13), held(history, 13, "mrr")) == ("112233333333", "111113333333")
-    weekly = History(store, [Gate(metric="ndcg@10", max_z=4, lookback=3, same_weekday=True)])
-    assert (held(weekly, 22), held(weekly, 23)) == ("3111111" * 2 + "3" * 7, "1" + "3111111" * 2 + "3" * 7)
-    monkeypatch.setattr(history_module, "TREND_NIGHTS", 7)
-    assert [night.date.day for night in weekly.before(march(24))[0]] == [3, 10, *range(17, 24)]
+    store, gates = ResultStore(str(tmp_path)), [Gate(metric="ndcg@10", segment="device", max_drop=0.1, **window)]
+    history = History(store, gates)
+    for day in range(1, 23):
+        history.before(march(day))  # as in a backfill, which keeps what it has read
+        publishing.store_night(store, march(day), night_on(day), "", {}, {})
+    for each in (history, History(store, gates)):
+        (verdict,) = check_gates(gates, night_on(23), each.before(march(23))[0])
+        assert verdict["reference"] == median
 
 
 def test_clues_come_back_and_their_loss_stops_nothing(store, tmp_path):
