@@ -44,10 +44,13 @@ def checked_nights(config: JobConfig, first: datetime.date, last: datetime.date)
         wanted = Wanted(config, _labels(config, nights), config.evaluate.segments, counts_wins=True)
         if objection := objection_to(each.night, wanted, nights[-1].night):
             objections[each.run.date] = objection
+    usable = [each for each in nights if each.run.date not in objections]
+    if usable and config.experiment:  # a date that the test skips need not be run
+        objections = {date: found for date, found in objections.items() if date not in config.experiment.skip}
     if objections:
         problems = [f"cannot add up {first} to {last}.", *explained_dates(objections), "Or choose other dates."]
         raise InputError(" ".join(problems))
-    return nights
+    return usable
 
 
 def run_period(config: JobConfig, nights: list[StoredNight], spark: SparkSession) -> tuple[Night, Pool, Cache]:
@@ -83,8 +86,10 @@ def _labels(config: JobConfig, nights: list[StoredNight]) -> list[str]:
 
 def _is_the_experiment(config: JobConfig, nights: list[StoredNight]) -> bool:
     """Only a period from its start decides: among chosen dates, any arm can win."""
-    plan = config.experiment
-    return bool(plan and plan.start == nights[0].run.date and plan.runs_on(nights[-1].run.date))
+    plan, first, last = config.experiment, nights[0].run.date, nights[-1].run.date
+    if not (plan and plan.runs_on(first) and plan.runs_on(last)):
+        return False
+    return set(dates.days_between(plan.start, first)[:-1]) <= set(plan.skip)
 
 
 def _pooled_night(config: JobConfig, pool: Pool) -> Night:
@@ -204,6 +209,8 @@ def _warnings(pool: Pool, models: list[str], lost: list[Label]) -> Iterable[str]
     if lost:
         yield f"{quoted(lost)} cannot be added up over dates, and is left out. Each night has its own value."
     present = {each.run.date: {pool.model(name) for name in each.night.models} for each in pool.nights}
+    if skipped := set(dates.days_between(min(present), max(present))) - set(present):
+        yield f"This period leaves out {spans(skipped)}, which the experiment skips and which cannot be added up."
     for model in models:
         if absent := [date for date, names in present.items() if model not in names]:
             yield f"Model {quoted([model])} has no results for {spans(absent)}, so it is judged on fewer days."

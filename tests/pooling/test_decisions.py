@@ -73,7 +73,7 @@ def test_lists_are_not_users_and_a_skipped_date_need_not_be_run(spark, tmp_path)
 def test_broken_nights_decide_nothing_until_they_are_run_again_or_skipped(spark, tmp_path):
     write_night(tmp_path, 1, A=(2000, 30), B=(2000, 40))
     write_night(tmp_path, 2, A=(2000, 0), B=(2000, 40))
-    night(config(tmp_path), 1)
+    night(config(tmp_path) | {"experiment": None}, 1)
     assert said(night(config(tmp_path), 2)).startswith("invalid: On 2026-03-02, the events per list of 'B' against")
     skipping = so_far(config(tmp_path, skip=[date(2)]), 2)
     assert said(skipping).startswith("ship")
@@ -94,11 +94,16 @@ def test_broken_nights_decide_nothing_until_they_are_run_again_or_skipped(spark,
     assert any("For 2026-03-01, the results were stored without each user's" in each for each in begun_earlier.warnings)
 
 
-def test_skipping_a_night_that_lost_an_arms_lists_mends_the_split(spark, tmp_path):
+def test_skipped_nights_spoil_neither_the_split_nor_the_period(spark, tmp_path):
+    """The second was never run, and the third lost a quarter of one arm's lists."""
     write_night(tmp_path, 1, A=(2000, 30), B=(2000, 40))
-    write_night(tmp_path, 2, A=(1500, 30), B=(2000, 40))
-    night(config(tmp_path), 1)
-    assert said(night(config(tmp_path, skip=date(2)), 2)).startswith("ship")
+    write_night(tmp_path, 3, A=(1500, 30), B=(2000, 40))
+    job = config(tmp_path, skip=[date(2), date(3)])
+    night(job | {"experiment": None}, 1)
+    night(job | {"experiment": None}, 3)
+    whole = so_far(job, 3)
+    assert said(whole) == "ship: hit_rate is significantly better."
+    assert any(each.startswith("This period leaves out 2026-03-02,") for each in whole.warnings)
 
 
 def test_a_launch_ends_the_test_and_loses_no_night(spark, tmp_path):
