@@ -33,7 +33,7 @@ WORLDS = {
     ),
     "drives users away": ({"shares": HALVES, "effects": {"1": Effects(clicks=1.08, returns=0.8)}}, {"ship"}),
     "better at weekends only": (
-        {"shares": HALVES, "users": 36_000, "effects": {"1": Effects(clicks=np.where(IS_WEEKEND, 1.1, 0.96))}},
+        {"shares": HALVES, "users": 36_000, "effects": {"1": Effects(clicks=np.where(IS_WEEKEND, 1.1, 0.94))}},
         {"ship"},
     ),
     "the baseline loses half a night": ({"shares": HALVES, "effects": halved_on(3)}, {"ship", "stop"}),
@@ -60,9 +60,9 @@ def test_a_winner_by_detectable_ships_four_times_in_five():
         return [experiment_rows(list(test)[-1])[0] for test in tests]
 
     detectable = np.mean([row["detectable"] / row["baseline_value"] for row in last_rows(10, 1)])
-    shipped = np.mean([row["decision"] == "ship" for row in last_rows(2 * ROUNDS, 1 + detectable)])
+    shipped = np.mean([row["decision"] == "ship" for row in last_rows(400, 1 + detectable)])
     print(f"a lift of {detectable:.1%} ships in {shipped:.1%}")
-    assert shipped == pytest.approx(0.8, abs=0.08)
+    assert shipped == pytest.approx(0.8, abs=0.05)
 
 
 def test_a_halved_night_is_named_and_whole_nights_are_not():
