@@ -15,7 +15,7 @@ def visible_files(results):
 
 def test_a_killed_rerun_changes_nothing_and_the_next_one_clears_up(demo, config_for, spark, tmp_path):
     results, config = shutil.copytree(demo / "results", tmp_path / "results"), tmp_path / "nightly.yaml"
-    config.write_text(config_for(str(results)))
+    config.write_text(config_for({"path": str(results), "replace": True}))  # it has fewer metrics than the demo
     runs, store = results / "_runs" / str(GOOD_NIGHT), ResultStore(str(results))
     before, night = visible_files(results), store.read(GOOD_NIGHT)
 
