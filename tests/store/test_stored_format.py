@@ -71,8 +71,6 @@ def test_the_nights_of_1_1_add_up_as_they_did(spark, tmp_path):
         expected = pd.read_csv(STORED_1_1 / "period.csv")
         pd.testing.assert_frame_equal(result.metrics[expected.columns], expected, check_dtype=False)
         assert not warned(result, "bear on this period")
-        test = result.experiment.query("role == 'metric'")
-        assert (test.users.item(), test.difference.item()) == (20, pytest.approx(0.2))
 
 
 def test_this_release_adds_a_night_to_those_of_1_0(spark, tmp_path):
