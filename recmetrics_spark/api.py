@@ -111,7 +111,10 @@ def evaluate(
     session = session_for([*(frame for _, frame in parts), *others.values()], spark)
     frames = frames_of(parts, others, renames.columns, session)
     with explained(), Cache.closed_on_failure() as cache:
-        night, details = run_pipeline(frames, options, Extras(), cache, Findings())
+        findings = Findings()
+        for warning in frames.warnings:
+            findings.warn(warning)
+        night, details = run_pipeline(frames, options, Extras(), cache, findings)
     add_definitions(night.metrics, options, None)
     return Result(night, details, cache)
 

@@ -66,7 +66,8 @@ def run_night(
     with explained(), Cache.closed_on_failure(config.scratch_database) as cache:
         log.info("Reading the inputs")
         frames = read_inputs(spark, dated.inputs, dated.evaluate, cache)
-        findings.warnings += frames.warnings
+        for warning in frames.warnings:
+            findings.warn(warning)
         with explained(hints=list(frames.warnings)):
             night, details = run_pipeline(frames, dated.evaluate, extras, cache, findings)
         computed = {row["metric"] for row in night.metrics}

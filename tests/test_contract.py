@@ -91,7 +91,8 @@ def test_a_config_has_the_defaults_of_evaluate():
         (Inputs, "recommendations interactions history catalog users"),
         (
             ModelSource,
-            "path table format options names select columns filter epoch_unit time_format decimal list_separator model",
+            "path table format options names select columns filter types epoch_unit time_format decimal "
+            "list_separator model",
         ),
         (Options, " ".join(option.partition("=")[0] for option in OPTIONS.split())),
         (Relevance, "expression column grades"),

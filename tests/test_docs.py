@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 TEXT = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
 SHAPES = dict(re.findall(r"^### (.*)\n((?:(?!^##).*\n)*)", TEXT["inputs"], re.MULTILINE))
+SHAPES["types"] = TEXT["values"].partition("## SQL")[2]
 
 
 def blocks(text, language):

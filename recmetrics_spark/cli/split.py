@@ -1,5 +1,6 @@
 """`recmetrics-spark split`."""
 
+import logging
 from argparse import Namespace
 from contextlib import closing
 from typing import Any
@@ -10,6 +11,8 @@ from recmetrics_spark.config.parsing import bounded, override
 from recmetrics_spark.config.sources import Source
 from recmetrics_spark.config.splitting import SplitOptions
 from recmetrics_spark.errors import ConfigError
+
+log = logging.getLogger(__name__)
 
 
 def main(arguments: Namespace) -> int:
@@ -22,14 +25,16 @@ def main(arguments: Namespace) -> int:
         raise ConfigError("split does not fill in {date}. Write the dates out, or use a pattern such as dt=2026-12-*.")
 
     from recmetrics_spark.inputs.sources import read_source
-    from recmetrics_spark.quality.findings import Findings
     from recmetrics_spark.spark.caching import Cache
     from recmetrics_spark.splitting import split
     from recmetrics_spark.store.splits import check_split_output, write_split
 
     check_split_output(arguments.output, source, arguments.overwrite)
     with command_session(arguments.verbose, bool(source.table)) as spark, closing(Cache()) as cache:
-        history, test = split(read_source(spark, source, "interactions", cache, Findings()), **dict(options))
+        read = read_source(spark, source, "interactions", cache)
+        for warning in read.warnings:
+            log.warning("interactions: %s", warning)
+        history, test = split(read.rows, **dict(options))
         written = write_split(arguments.output, history, test)
     end_progress()
     for location, rows in written.items():

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from recmetrics_spark import limits
 from recmetrics_spark.config import dates
 from recmetrics_spark.config.base import AnyCase, Name, OneOrMore, Section
+from recmetrics_spark.config.kinds import Kind
 
 
 def _path_as_text(value: Any) -> Any:
@@ -31,6 +32,7 @@ class Source(Section):
     select: OneOrMore[_Dated] = []
     columns: dict[Name, Name] = {}
     filter: _Dated | None = None
+    types: dict[Name, AnyCase[Kind]] = {}
     epoch_unit: AnyCase[Literal["s", "ms", "us", "ns"]] = "s"
     time_format: Name | None = None
     decimal: Literal[".", ","] = "."

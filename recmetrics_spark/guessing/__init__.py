@@ -6,7 +6,18 @@ from typing import Any
 import pandas as pd
 
 from recmetrics_spark.config.base import as_list
-from recmetrics_spark.guessing import arms, columns, headers, nesting, numbers, one_table, order, separators, times
+from recmetrics_spark.guessing import (
+    arms,
+    columns,
+    headers,
+    nesting,
+    numbers,
+    one_table,
+    order,
+    separators,
+    times,
+    types,
+)
 from recmetrics_spark.guessing.anonymous import guess_anonymous
 from recmetrics_spark.guessing.draft import Draft, Guess, with_given
 from recmetrics_spark.guessing.log import Log
@@ -16,6 +27,11 @@ from recmetrics_spark.guessing.unit import guess_unit
 
 # Takes an input's name and a source's keys.
 Sampler = Callable[[str, dict[str, Any]], pd.DataFrame]
+# A source's keys with SQL, what that gives, and the keys that build on it or would rename what it reads.
+_STEPS = [
+    ("select", "raw", ("columns", "filter", "types", "time_format", "epoch_unit")),
+    ("filter", "truth", ("time_format", "epoch_unit")),
+]
 
 
 def draft_config(given: dict[str, Any], sample: Sampler) -> Draft:
@@ -50,6 +66,7 @@ def draft_config(given: dict[str, Any], sample: Sampler) -> Draft:
         times.guess_spelling(log)
         numbers.guess_decimal(log)
         separators.guess_separator(log)
+        types.guess_for_options(log, {key: guess.value for key, guess in relevance.items()} | chosen)
     one_table.read_once(lists, events)
     sources: Draft = {"recommendations": [log.source() for log in lists] if lists[1:] else lists[0].source()}
     sources |= {name: log.source() for name, log in others.items()}
@@ -60,8 +77,18 @@ def draft_config(given: dict[str, Any], sample: Sampler) -> Draft:
 
 def _log(name: str, source: Any, sample: Sampler) -> Log:
     given = source if isinstance(source, dict) else {"path": source}
-    rows = sample(name, given)
+    guessed: dict[str, Guess] = {}
+
+    def sampled(keys: dict[str, Guess], without: tuple[str, ...] = ()) -> pd.DataFrame:
+        own = {key: guess.value for key, guess in keys.items()} | given
+        if guessed:
+            own["types"] = {column: guess.value for column, guess in guessed.items()} | (given.get("types") or {})
+        return sample(name, {key: value for key, value in own.items() if key not in without})
+
+    # The source's own SQL cannot run until its columns have types, so they come from the rows before it.
+    for key, result, later_keys in _STEPS:
+        if mentions := types.open_mentions(given.get(key), result):
+            guessed |= types.guess_types(Log(name, given, sampled({}, (key, *later_keys))), mentions)
+    rows = sampled({})
     keys = {} if {"table", "names"} & set(given) else headers.guess_header(name, list(rows.columns))
-    if keys:
-        rows = sample(name, {key: guess.value for key, guess in keys.items()} | given)
-    return Log(name, given, nesting.flattened(rows), keys)
+    return Log(name, given, nesting.flattened(sampled(keys) if keys else rows), keys, types=guessed)

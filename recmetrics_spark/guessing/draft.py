@@ -33,7 +33,7 @@ def with_given(guessed: Draft, given: dict[str, Any]) -> Draft:
         if value is None:
             continue
         safe = redacted(value, key)
-        if key == "columns":
+        if key in ("columns", "types"):
             merged[key] = with_given(guessed.get(key, {}), value)
         elif safe != value:
             merged[key] = Guess(safe, f"put back what stands as {HIDDEN}; it may be a credential", is_sure=False)

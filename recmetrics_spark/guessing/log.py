@@ -12,7 +12,7 @@ from recmetrics_spark.guessing.draft import Draft, Guess, with_given
 from recmetrics_spark.names import MISSING_WORDS, matching, without_zero_fraction
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y"), "1") | dict.fromkeys(("false", "f", "no", "n"), "0")
-_ORDER_OF_KEYS = ("path", "table", "model", "format", "options", "names", "select", "named", "columns", "filter")
+_ORDER_OF_KEYS = "path table model format options names select named columns filter types"
 
 
 @dataclass(eq=False)
@@ -20,9 +20,10 @@ class Log:
     input: str
     given: dict[str, Any]
     rows: pd.DataFrame
-    # Guesses at the source's keys, and at the entries of its `columns`.
+    # Guesses at the source's keys, and at the entries of its `columns` and `types`.
     keys: dict[str, Guess] = field(default_factory=dict)
     columns: dict[str, Guess] = field(default_factory=dict)
+    types: dict[str, Guess] = field(default_factory=dict)
     # The sample's column for each of our names.
     found: dict[str, str] = field(default_factory=dict)
     # The values of `user_id` that stand for nobody.
@@ -88,8 +89,10 @@ class Log:
             guessed["named"] = Guess(None, f"read as they are named: {', '.join(named)}")
         if self.columns:
             guessed["columns"] = self.columns
+        if self.types:
+            guessed["types"] = self.types
         source = with_given(guessed, self.given)
-        return {key: source[key] for key in (*_ORDER_OF_KEYS, *source) if key in source}
+        return {key: source[key] for key in (*_ORDER_OF_KEYS.split(), *source) if key in source}
 
 
 def label(value: Any) -> str | None:

@@ -21,7 +21,8 @@ def as_interactions(lists: list[Log]) -> Log:
         if not all("path" in log.given and set(log.rows) == set(first.rows) for log in lists):
             raise ConfigError("the sources of recommendations differ in their columns. Give --interactions too.")
         given["path"] = list(dict.fromkeys(path for log in lists for path in as_list(log.given["path"])))
-    return Log("interactions", given, pd.concat([log.rows for log in lists], ignore_index=True), dict(first.keys))
+    rows = pd.concat([log.rows for log in lists], ignore_index=True)
+    return Log("interactions", given, rows, dict(first.keys), types=dict(first.types))
 
 
 def is_shared(log: Log, events: Log) -> bool:
@@ -52,6 +53,7 @@ def read_once(lists: list[Log], events: Log) -> None:
         return
     events.found = log.found = events.found | log.found
     events.columns = log.columns = events.columns | log.columns
+    events.types = log.types = events.types | log.types
     events.keys = log.keys = events.keys | log.keys
 
 

@@ -1,50 +1,55 @@
-"""A source's `decimal: ","`: its numbers are written again with a point, and with no marks between thousands."""
-
-import re
+"""A source's `decimal: ","`: numbers are written again with a point, and no marks between thousands."""
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from recmetrics_spark.config.sources import Source
+from recmetrics_spark.config.kinds import role_of
 from recmetrics_spark.errors import InputError, quoted
-from recmetrics_spark.inputs.fields import Field, Fields
+from recmetrics_spark.inputs.fields import Field, Fields, replaced
+from recmetrics_spark.inputs.readers.reading import Reading
 from recmetrics_spark.names import name_key
 
 _MARKS = ". \u00a0\u202f"
 _THOUSANDS = f"[1-9][0-9]{{0,2}}([{_MARKS}][0-9]{{3}})+"
 _WITH_COMMA = f"([0-9]*|{_THOUSANDS}),[0-9]+([eE][-+]?[0-9]+)?"
 _WITH_POINT = "[0-9]*[.][0-9]+"
-_LABEL = re.compile(r"(?i:(?:^|[_ .-])id|^(?:user|item|session|request)id|^model)$|[a-z]I[dD]$")
 
 
-def with_decimal_points(rows: DataFrame, source: Source, where: str) -> DataFrame:
+def with_decimal_points(rows: DataFrame, reading: Reading) -> DataFrame:
+    source = reading.source
     ours = {name_key(theirs): name for name, theirs in source.columns.items()}
-    names = {field: ours.get(name_key(field.name), field.name) for field in Fields(rows, where) if field.is_text}
-    lists = ("items", "recommendations", *(["embedding"] if source.list_separator in ", " else []))
-    fields = [field for field, name in names.items() if name_key(name) not in lists]
-    grouped = _with_thousands(rows, [field for field in fields if not _LABEL.search(names[field])], where)
-    changed = {}
-    for field in fields:
-        is_number = _fits(field, f"{_WITH_COMMA}|{_THOUSANDS}" if field in grouped else _WITH_COMMA)
-        changed[field.name] = F.expr(f"if({is_number}, translate({field.sql}, ',{_MARKS}', '.'), {field.sql})")
-    return rows.withColumns(changed)
+    lists = ["items", "recommendations"] + (["embedding"] if source.list_separator in ", " else [])
+    changed, unstated = {}, []
+    for field in Fields(rows, reading.where):
+        name = ours.get(name_key(field.name), field.name)
+        if not field.is_text or field.declared in ("text", "time") or name_key(name) in lists:
+            continue
+        is_label = role_of(name) == "text" and not field.declared  # the item 1.200 keeps its name
+        is_number = _fits(field, _WITH_COMMA if is_label else f"{_WITH_COMMA}|{_THOUSANDS}")
+        plain = f"translate({field.sql}, ',{_MARKS}', '.')"
+        changed[field.name] = f"if({is_number}, {plain}, {field.sql})"
+        if not is_label and not field.declared and reading.uses(field.name):
+            unstated.append(field)
+    _refuse_both_kinds_of_point(rows, unstated, reading.where)
+    return replaced(rows, changed)
 
 
-def _with_thousands(rows: DataFrame, fields: list[Field], where: str) -> list[Field]:
-    """The columns in which 1.200 is 1200. It is not in one whose other values, such as 0.95, have decimal points."""
-    examples = []
+def _refuse_both_kinds_of_point(rows: DataFrame, fields: list[Field], where: str) -> None:
+    """Beside 0.95, 1.200 may well be 1.2."""
+    if not fields:
+        return
+    pairs = []
     for field in fields:
-        grouped = _fits(field, _THOUSANDS)
-        forms = (grouped, f"{_fits(field, _WITH_POINT)} and not {grouped}", _fits(field, _WITH_COMMA))
-        examples.append(f"array({', '.join(f'min(if({form}, {field.sql}, null))' for form in forms)})")
-    found = dict(zip(fields, rows.selectExpr(*examples).collect()[0], strict=True)) if fields else {}
-    for field, values in found.items():
-        if all(values):
+        is_grouped = _fits(field, _THOUSANDS)
+        has_point = f"{_fits(field, _WITH_POINT)} and not {is_grouped}"
+        examples = (f"min(if({form}, {field.sql}, null))" for form in (is_grouped, has_point))
+        pairs.append(f"array({', '.join(examples)})")
+    for field, (grouped, with_point) in zip(fields, rows.selectExpr(*pairs).collect()[0], strict=True):
+        if grouped and with_point:
             raise InputError(
-                f"{where}: `{field.name}` has both {quoted(values[1:])}, so {quoted(values[:1])} could be a decimal "
-                "or thousands. Write its numbers one way."
+                f"{where}: `{field.name}` has {quoted([with_point])}, so {quoted([grouped])} could be a "
+                f"decimal or thousands. For thousands, add `types: {{{field.name}: number}}` to the "
+                f"source. To keep the column as it is written, add `types: {{{field.name}: text}}`."
             )
-    return [field for field, (grouped, with_point, _) in found.items() if grouped and not with_point]
 
 
 def _fits(field: Field, pattern: str) -> str:

@@ -3,12 +3,14 @@
 The patterns use no backslash, whose meaning in a SQL string depends on a session setting.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from recmetrics_spark.config.kinds import Kind
 from recmetrics_spark.errors import TRY_INIT, InputError, quoted
 from recmetrics_spark.inputs.lists import list_from
 from recmetrics_spark.inputs.times import EARLIEST_EPOCH_NANOSECOND, LATEST_EPOCH_SECOND, from_epoch, from_iso
@@ -16,8 +18,11 @@ from recmetrics_spark.inputs.times import MICROS as MICROS
 from recmetrics_spark.names import MISSING_WORDS, WHOLE_NUMBER, identifier, matching
 from recmetrics_spark.sql import literal
 
-# The key under which a text column's metadata holds its source's `list_separator`.
+# A source describes its columns in their metadata, which goes wherever the column goes:
+# its `list_separator`, its entry in `types`, and whether the format, like CSV, has no types.
 SEPARATOR = "recmetrics_list_separator"
+DECLARED = "recmetrics_type"
+UNTYPED = "recmetrics_untyped"
 # How Java and Spark print a double from 10 million on. It has all its digits, unlike a spreadsheet's 1.2E+07.
 _PRINTED_DOUBLE = "^-?[1-9][.][0-9]+[eE]([7-9]|[1-9][0-9])$"
 _MISSING = ", ".join(map(literal, ["", *MISSING_WORDS]))
@@ -32,6 +37,19 @@ class Field:
     # The SQL of the struct that holds it.
     within: str | None = None
     separator: str = "|"
+    declared: Kind | None = None
+    is_untyped: bool = False
+
+    @property
+    def kind(self) -> Kind | None:
+        """What `types` or the schema says. Text says nothing, as numbers are often kept in it."""
+        if self.declared:
+            return self.declared
+        if isinstance(self.type, T.NumericType):
+            return "number"
+        if isinstance(self.type, T.DateType | T.TimestampType | T.TimestampNTZType):
+            return "time"
+        return "boolean" if isinstance(self.type, T.BooleanType) else None
 
     @property
     def sql(self) -> str:
@@ -86,7 +104,8 @@ class Field:
     @property
     def title(self) -> str:
         """The name of a model or segment value. Text stays as written, since version 2.0 is not version 2."""
-        return f"nullif(trim({self.sql}), '')" if self.is_text else self.label()
+        is_as_written = self.is_text and self.declared != "number"
+        return f"nullif(trim({self.sql}), '')" if is_as_written else self.label()
 
     @property
     def lost_digits(self) -> str:
@@ -142,15 +161,43 @@ def _is_printed_double(text: str) -> str:
     return f"(contains({text}, '.') and instr({text}, '.') <= 3 and {text} rlike '{_PRINTED_DOUBLE}')"
 
 
+def _field(column: T.StructField) -> Field:
+    notes = column.metadata
+    return Field(
+        column.name,
+        column.dataType,
+        separator=notes.get(SEPARATOR, "|"),
+        declared=notes.get(DECLARED),
+        is_untyped=notes.get(UNTYPED, False),
+    )
+
+
+def described(rows: DataFrame, notes: Mapping[str, Mapping[str, object]]) -> DataFrame:
+    """The same rows, with more in the metadata of the named columns."""
+    columns = [
+        F.col(identifier(each.name)).alias(each.name, metadata={**each.metadata, **notes[each.name]})
+        if each.name in notes
+        else identifier(each.name)
+        for each in rows.schema
+    ]
+    return rows.select(*columns) if notes else rows
+
+
+def replaced(rows: DataFrame, sqls: Mapping[str, str]) -> DataFrame:
+    """New values for the named columns, which keep their metadata."""
+    columns = [
+        F.expr(sqls[each.name]).alias(each.name, metadata=each.metadata) if each.name in sqls else identifier(each.name)
+        for each in rows.schema
+    ]
+    return rows.select(*columns)
+
+
 class Fields:
     """The columns of one input, found by any spelling of their names."""
 
     def __init__(self, frame: DataFrame, input_name: str) -> None:
         self.input = input_name
-        self._fields = [
-            Field(field.name, field.dataType, separator=field.metadata.get(SEPARATOR, "|"))
-            for field in frame.schema.fields
-        ]
+        self._fields = [_field(each) for each in frame.schema.fields]
         self.names = [field.name for field in self._fields]
 
     def __iter__(self) -> Iterator[Field]:

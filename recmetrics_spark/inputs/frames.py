@@ -14,7 +14,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.layout import Frames
-from recmetrics_spark.inputs.normalising import normalised
+from recmetrics_spark.inputs.normalising import renamed
+from recmetrics_spark.inputs.objects import order_warnings, with_plain_items
+from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.spark.session import spark_session
 
 Frame = DataFrame | pd.DataFrame
@@ -43,11 +45,17 @@ def frames_of(
 ) -> Frames:
     """The arguments of `evaluate()` as the engine reads them. A frame that is given twice stays one object."""
     given = [*(("recommendations", frame) for _, frame in parts), *others.items()]
+    first_names = {id(frame): name for name, frame in reversed(given)}
     distinct = {id(frame): frame for _, frame in given}
-    converted = {key: as_spark(frame, spark) for key, frame in distinct.items()}
-    frames = normalised([(name, converted[id(frame)]) for name, frame in given], columns)
-    models = [(model, frame) for (model, _), frame in zip(parts, frames, strict=False)]
-    return Frames(models, **dict(zip(others, frames[len(parts) :], strict=True)), warnings=())
+    named = renamed({key: (first_names[key], as_spark(each, spark)) for key, each in distinct.items()}, columns)
+    plain = {key: with_plain_items(rows, columns, first_names[key]) for key, rows in named.items()}
+    with explained("recommendations"):
+        doubts = [text for _, frame in parts for text in order_warnings(named[id(frame)], "recommendations")]
+    return Frames(
+        [(model, plain[id(frame)]) for model, frame in parts],
+        **{name: plain[id(frame)] for name, frame in others.items()},
+        warnings=tuple(f"recommendations: {text}" for text in doubts),
+    )
 
 
 def as_spark(frame: Frame, spark: SparkSession) -> DataFrame:

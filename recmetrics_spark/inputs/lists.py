@@ -2,16 +2,21 @@
 
 import re
 
-from recmetrics_spark.sql import let, literal
+from recmetrics_spark.sql import literal
 
 # Brackets, also in array([...], dtype=int32); or a tuple or set, which "(none listed)" and a {GUID} are not.
 _ENCLOSED = r"""(?s)^(?:\[(.*)\]|(?:array|tensor)\(\[(.*)\][^\]]*\)|[({]((?:['"]|np\.|[-+.0-9]+,).*)[)}])$"""
-_NUMBERS = r"^(?:[-+]?(?:[0-9.]+(?:e[-+]?[0-9]+)?|nan|inf)(?:\s+|$))*+$"
+_NUMBERS = r"^(?:[-+]?(?:[0-9.]+(?:e[-+]?[0-9]+)?|nan|inf)(?:\s+|$))++$"
+_BARE_WORDS = r"""^(?!np\.)[^,'"]++$"""
+_SPACES = r"\s+"
 _QUOTED = r"""[ub]?(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
 # A quoted entry may end at a space, as in NumPy. A bare one, such as a title, runs to the next comma.
 _ENTRY = rf"(?s)\G(?!$)((?:np\.\w+\()?{_QUOTED}\)?(?=[\s,]|$)|(?:\.\.\.|None|nan)(?=\s+['\x22])|[^,]*),?\s*"
 _SCALAR = r"(?s)^np\.\w+\((.*)\)$"
 _IN_QUOTES = r"""(?s)^[ub]?(['"].*['"])$"""
+# How a printed list starts whose entries are tuples, Rows or lists; and one that NumPy cut short.
+NO_IDS = r"""\[\s*(\{[^{}]*[,:]|Row\(|\[\s*[-\d'"]|\(('.*'|".*"|[\w.()]+),)"""
+CUT_SHORT = r"""\[([-+\d\s.,e]*|.*['"],?)\s\.\.\.,?\s"""
 # What stands for no entry, or for those that NumPy leaves out of a long array.
 _NO_ENTRY = "'None', 'null', 'nan', 'NaN', '<NA>', '...'"
 
@@ -25,19 +30,22 @@ def list_from(text: str, separator: str) -> str:
         f"and not {text} rlike {literal(joined_titles)}"
     )
     inside = f"btrim(regexp_replace({text}, {literal(_ENCLOSED)}, {literal('$1$2$3')}), string(x'20090a0d'))"
-    entries = let("inside", inside, _entries(joint if separator.strip() else ","))
+    entries = _entries(inside, joint if separator.strip() else ",")
     return f"case when {is_enclosed} then {entries} else split({text}, {literal(joint)}) end"
 
 
-def _entries(joint: str) -> str:
-    spaces, has_no_marks = literal(r"\s+"), literal("""^[^,'"]*$""")
-    numbers = f"transform(split(inside, {spaces}), part -> if(part in ({_NO_ENTRY}), null, rtrim('.', part)))"
-    bare = f"if(startswith(part, 'np.'), regexp_replace(part, {literal(_SCALAR)}, {literal('$1')}), rtrim(part))"
-    unquoted = f"case when {bare} in ({_NO_ENTRY}) then null else {_unquoted(bare)} end"
+def _entries(inside: str, joint: str) -> str:
+    """`inside` is what stands between the brackets."""
+    spaced = f"split({inside}, {literal(_SPACES)})"
+    numbers = f"transform({spaced}, part -> if(part in ({_NO_ENTRY}), null, rtrim('.', part)))"
+    scalar = f"regexp_replace(part, {literal(_SCALAR)}, {literal('$1')})"
+    bare = f"if(startswith(part, 'np.'), {scalar}, rtrim(part))"
+    entry = f"case when {bare} in ({_NO_ENTRY}) then null else {_unquoted(bare)} end"
+    parts = f"regexp_extract_all({inside}, {literal(_ENTRY)}, 1)"
     return (
-        f"case when inside = '' then array() when inside rlike {literal(_NUMBERS)} then {numbers} "
-        f"when inside rlike {has_no_marks} and not startswith(inside, 'np.') then split(inside, {literal(joint)}) "
-        f"else transform(regexp_extract_all(inside, {literal(_ENTRY)}, 1), part -> {unquoted}) end"
+        f"case when {inside} rlike {literal(_NUMBERS)} then {numbers} "
+        f"when {inside} rlike {literal(_BARE_WORDS)} then split({inside}, {literal(joint)}) "
+        f"else transform({parts}, part -> {entry}) end"
     )
 
 

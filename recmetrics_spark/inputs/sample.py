@@ -8,10 +8,10 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from recmetrics_spark.config.sources import Source
+from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.readers.reading import Reading, used_names
 from recmetrics_spark.inputs.sources import SourceReader
-from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
 
@@ -22,13 +22,15 @@ def sample_source(spark: SparkSession, source: Source, input_name: str, most_row
     Columns hold Python objects, so that an id keeps its digits beside a null. Those of a CSV are text.
     """
     with closing(Cache()) as cache:
-        reading = Reading(spark, input_name, source, cache, Findings(), used_names(input_name, source, None), most_rows)
-        rows = SourceReader().read(reading)
+        reading = Reading(spark, input_name, source, cache, used_names(input_name, source, None), most_rows)
+        rows = SourceReader().read(reading).rows
         if MALFORMED in rows.columns:
             rows = rows.where(f"{MALFORMED} is null")
         rows = rows.drop(MALFORMED, ERROR_LINE)
         with explained(reading.where):
             records = [row.asDict(recursive=True) for row in rows.limit(most_rows).collect()]
+    if not records:
+        raise InputError(f"{reading.where} has no rows. Check its path, date and `filter`.")
     zoned = [name for name, kind in rows.dtypes if kind == "timestamp"]
     for record in records:
         record.update({name: _in_utc(record[name]) for name in zoned})

@@ -1,66 +1,105 @@
 """A source's `decimal`, `select`, `columns`, `filter`, time and list settings, applied in that order."""
 
+from collections.abc import Iterable
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from recmetrics_spark.config.sources import Source
-from recmetrics_spark.errors import ConfigError, InputError, quoted
-from recmetrics_spark.inputs.causes import advice
+from recmetrics_spark.errors import ConfigError, InputError, quoted, suggestion
+from recmetrics_spark.inputs.causes import advice_in_sql
 from recmetrics_spark.inputs.decimals import with_decimal_points
-from recmetrics_spark.inputs.expressions import Typed, Typing
-from recmetrics_spark.inputs.fields import SEPARATOR, Fields
+from recmetrics_spark.inputs.expressions import Typed, Typing, Value
+from recmetrics_spark.inputs.fields import DECLARED, SEPARATOR, UNTYPED, Field, Fields, described, replaced
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.normalising import with_our_names
+from recmetrics_spark.inputs.readers.reading import Reading
 from recmetrics_spark.inputs.times import UNCLEAR_ZONE, TimeSpelling
-from recmetrics_spark.quality.findings import Findings
+from recmetrics_spark.names import matching
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.sql import parsed
 
 _MOST_UNREADABLE = 0.01
 
 
-def shaped(rows: DataFrame, source: Source, where: str, findings: Findings) -> DataFrame:
+def shaped(rows: DataFrame, reading: Reading) -> tuple[DataFrame, list[str]]:
+    """The rows, and warnings."""
     if MALFORMED in rows.columns:
         # Lines that did not parse skip these steps, so that no filter can hide them from the count.
         malformed = rows.where(f"{MALFORMED} is not null").select(MALFORMED)
-        whole = shaped(rows.where(f"{MALFORMED} is null").drop(MALFORMED), source, where, findings)
-        return whole.unionByName(malformed, allowMissingColumns=True)
+        whole, warnings = shaped(rows.where(f"{MALFORMED} is null").drop(MALFORMED), reading)
+        return whole.unionByName(malformed, allowMissingColumns=True), warnings
+    source, names, warnings = reading.source, rows.columns, []
+    rows = with_types(rows, source)
     if source.decimal == ",":
-        rows = with_decimal_points(rows, source, where)
+        rows = with_decimal_points(rows, reading)
     if source.select:
-        rows = _selected(rows, source, where, findings)
-    rows, old_names = with_our_names(rows, source.columns, where)
+        rows, warnings = _selected(rows, reading)
+    rows, old_names = with_our_names(rows, source.columns, reading.where)
+    _check_types_name_columns([*names, *rows.columns], reading)
+    rows = with_types(rows, source)
     if source.filter:
-        rows = filtered(rows, source, where, findings)
+        condition = typed_filter(rows, source.filter, reading)
+        with explained(f"{reading.where}: `filter`", ConfigError):
+            kept = _analyzed(rows.where(condition.sql))
+        warnings += _unreadable(rows, condition.losses, "`filter`", reading)
+        rows = kept
     rows = rows.drop(*old_names)
     if source.time_format or source.epoch_unit != "s":
-        rows = _with_times(rows, source, where)
-    return rows if source.list_separator == "|" else _with_separator(rows, source.list_separator, where)
+        rows, doubts = _with_times(rows, reading)
+        warnings += doubts
+    if source.list_separator != "|":  # on every column, as only the options say which hold categories
+        rows = described(rows, {name: {SEPARATOR: source.list_separator} for name in rows.columns})
+    return rows, warnings
 
 
-def filtered(rows: DataFrame, source: Source, where: str, findings: Findings) -> DataFrame:
-    what = f"{where}: `filter`"
-    typed = _typing(rows, source, where).typed(parsed(source.filter or "true", what, "truth"))
-    _check_losses(rows, typed, what, findings)
+def untyped(rows: DataFrame, names: Iterable[str]) -> DataFrame:
+    """Marks columns that are text only because their format has no types."""
+    return described(rows, {name: {UNTYPED: True} for name in names})
+
+
+def with_types(rows: DataFrame, source: Source) -> DataFrame:
+    """`types` may name a column as the file does, or as we do."""
+    notes: dict[str, dict[str, str]] = {}
+    for name, kind in source.types.items():
+        for alias in (name, *(source.columns[ours] for ours in matching(name, source.columns))):
+            notes |= {column: {DECLARED: kind} for column in matching(alias, rows.columns)}
+    return described(rows, notes)
+
+
+def _check_types_name_columns(names: list[str], reading: Reading) -> None:
+    for name in reading.source.types:
+        if not matching(name, names):
+            near = suggestion(name, set(names))
+            raise ConfigError(f"{reading.where}: `types` names `{name}`, which is no column. {near}")
+
+
+def typed_filter(rows: DataFrame, condition: str, reading: Reading) -> Typed:
+    return _typing(rows, reading).typed(parsed(condition, f"{reading.where}: `filter`", "truth"))
+
+
+def _selected(rows: DataFrame, reading: Reading) -> tuple[DataFrame, list[str]]:
+    what, typing = f"{reading.where}: `select`", _typing(rows, reading)
+    expressions = [typing.typed(parsed(sql, what, "raw")) for sql in reading.source.select]
+    sqls = [each.sql for each in expressions] + [ERROR_LINE] * (ERROR_LINE in rows.columns)
     with explained(what, ConfigError):
-        return _analyzed(rows.where(typed.sql))
+        selected = _analyzed(rows.selectExpr(*sqls))
+    # Of two columns with one name the later stays, so that ["*", "trim(sku) as sku"] mends one.
+    places = {name.lower(): (f"c{place}", name) for place, name in enumerate(selected.columns)}
+    if len(places) < len(selected.columns):
+        numbered = selected.toDF(*(f"c{place}" for place in range(len(selected.columns))))
+        selected = numbered.select(*(F.col(place).alias(name) for place, name in places.values()))
+    losses = {field: value for each in expressions for field, value in each.losses.items()}
+    return selected, _unreadable(rows, losses, "`select`", reading)
 
 
-def _selected(rows: DataFrame, source: Source, where: str, findings: Findings) -> DataFrame:
-    what, typing = f"{where}: `select`", _typing(rows, source, where)
-    sqls = []
-    for expression in (parsed(sql, what, "raw") for sql in source.select):
-        typed = typing.typed(expression)
-        _check_losses(rows, typed, what, findings)
-        sqls.append(typed.sql)
-    if ERROR_LINE in rows.columns and "*" not in sqls:
-        sqls.append(ERROR_LINE)
-    with explained(what, ConfigError):
-        return _analyzed(rows.selectExpr(*sqls))
+def _spelling(source: Source) -> TimeSpelling:
+    return TimeSpelling(source.time_format, source.epoch_unit)
 
 
-def _typing(rows: DataFrame, source: Source, where: str) -> Typing:
-    return Typing(rows, where, TimeSpelling(source.time_format, source.epoch_unit), is_table=bool(source.table))
+def _typing(rows: DataFrame, reading: Reading) -> Typing:
+    return Typing(rows, reading.where, _spelling(reading.source), bool(reading.source.table))
 
 
 def _analyzed(rows: DataFrame) -> DataFrame:
@@ -68,39 +107,56 @@ def _analyzed(rows: DataFrame) -> DataFrame:
     return rows
 
 
-def _check_losses(rows: DataFrame, typed: Typed, what: str, findings: Findings) -> None:
-    for field, value in typed.losses.items():
-        bad, total, example = rows.selectExpr(
-            f"count_if({value.lost})", "count(1)", f"min(if({value.lost}, string({field.sql}), null))"
-        ).collect()[0]
-        if not bad:
-            continue
-        kind = "time" if value.check == "bad_time" else "number"
-        problem = f"{what} reads `{field.name}` as a {kind}, but {bad:,} values are not, such as {quoted([example])}."
-        if bad > _MOST_UNREADABLE * total:
-            as_text = " To compare it as text, put the other side in quotes." if kind == "number" else ""
-            raise InputError(f"{problem} {advice(value.check, [example])}{as_text}")
-        findings.warn(f"{problem} They count as null.")
-
-
-def _with_times(rows: DataFrame, source: Source, where: str) -> DataFrame:
-    field = Fields(rows, where).scalar(
-        "timestamp", "`epoch_unit` and `time_format` describe it. Name it with `columns`."
-    )
-    spelling = TimeSpelling(source.time_format, source.epoch_unit)
-    if not spelling.format:
-        time = f"timestamp_micros(coalesce({spelling.from_number(field.sql)}, {field.micros}))"
-        return rows.withColumn(field.name, F.expr(time))
-    if "z" in spelling.letters:
-        for (example,) in rows.where(f"{field.label()} rlike '{UNCLEAR_ZONE}'").select(field.sql).limit(1).collect():
-            raise InputError(f"{where}: `{field.name}` has {quoted([example])}. {advice('bad_time', [example])}")
-    return rows.withColumn(field.name, F.expr(spelling.from_format(field.label(), in_utc=True)))
-
-
-def _with_separator(rows: DataFrame, separator: str, where: str) -> DataFrame:
-    """Marks every text column, as only the options say which of them hold categories."""
-    columns = [
-        F.col(field.sql).alias(field.name, metadata={SEPARATOR: separator}) if field.is_text else F.col(field.sql)
-        for field in Fields(rows, where)
+def _unreadable(rows: DataFrame, losses: dict[Field, Value], key: str, reading: Reading) -> list[str]:
+    """Counts the values that the SQL of a source's key cannot read, in one action."""
+    if not losses:
+        return []
+    examples = [F.expr(f"if({value.lost}, string({field.sql}), null)") for field, value in losses.items()]
+    tallies = [F.struct(F.count(each).alias("count"), F.min(each).alias("example")) for each in examples]
+    total, *found = rows.select(F.count("*"), *tallies).collect()[0]
+    return [
+        loss_warning(reading, key, field, losses[field].check, count, total, example)
+        for field, (count, example) in zip(losses, found, strict=True)
+        if count
     ]
-    return rows.select(*columns)
+
+
+def loss_warning(reading: Reading, key: str, field: Field, check: str, count: int, total: int, example: str) -> str:
+    """Raises if too many values are lost."""
+    kind = "time" if check == "bad_time" else "number"
+    problem = f"{key} reads `{field.name}` as a {kind}, but {count:,} values are not, such as {quoted([example])}."
+    if check == "open_type":
+        problem = f"{key} cannot tell if {count:,} values of `{field.name}` are missing, such as {quoted([example])}."
+    fix = advice_in_sql(check, example).replace("THE_COLUMN", field.name)
+    if count > _MOST_UNREADABLE * total:
+        raise InputError(f"{reading.where}: {problem} {fix}")
+    return f"{problem} They count as null. {fix}"
+
+
+def _with_times(rows: DataFrame, reading: Reading) -> tuple[DataFrame, list[str]]:
+    """`timestamp` and the times of `types` become timestamps, as no later step knows their spelling."""
+    source, fields = reading.source, Fields(rows, reading.where)
+    spelling = _spelling(source)
+    times = [field for field in fields if field.declared == "time" and not field.is_nested]
+    own = None
+    if fields.get("timestamp") or not (times or source.filter or source.select):
+        fix = "`epoch_unit` and `time_format` describe it. Name it with `columns`."
+        own = fields.scalar("timestamp", fix)
+    values = {field: _time_of(field, spelling) for field in filter(None, [own, *times])}
+    losses = {}
+    for field, sql in values.items():
+        # The engine counts the rows whose `timestamp` is null, but could not name the zone.
+        is_counted = field == own and "z" not in spelling.letters
+        if not is_counted:
+            is_lost = f"{field.label()} rlike '{UNCLEAR_ZONE}'" if field == own else f"not {field.missing}"
+            losses[field] = Value(sql, f"({sql} is null and {is_lost})", "bad_time")
+    warnings = _unreadable(rows, losses, "the source", reading)
+    return replaced(rows, {field.name: sql for field, sql in values.items()}), warnings
+
+
+def _time_of(field: Field, spelling: TimeSpelling) -> str:
+    if isinstance(field.type, T.TimestampType):
+        return field.sql
+    if spelling.format:
+        return spelling.from_text(field.label(), in_utc=True)
+    return f"timestamp_micros(coalesce({spelling.from_number(field.sql)}, {field.micros}))"

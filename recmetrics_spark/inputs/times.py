@@ -12,6 +12,7 @@ LATEST_EPOCH_SECOND = "1e11"
 EARLIEST_EPOCH_NANOSECOND = "1e17"
 COMPACT_DATE = "(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
 _COMPACT_FORMATS = {8: "yyyyMMdd", 10: "yyyyMMddHH", 12: "yyyyMMddHHmm", 14: "yyyyMMddHHmmss"}
+_YEAR_1971 = 365 * 86_400 * MICROS
 _MICROS_PER = {"ms": "* 1000", "us": "", "ns": "/ 1000"}
 _DATE = "[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}"
 _CLOCK = "[T ]+[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?"
@@ -83,13 +84,28 @@ class TimeSpelling:
     def letters(self) -> set[str]:
         return set(re.sub("'[^']*'", "", self.format or ""))
 
-    def from_format(self, text: str, in_utc: bool) -> str:
+    def from_text(self, text: str, in_utc: bool) -> str:
         """A timestamp. Text with no zone is in UTC, or else in the session's zone."""
-        pattern = self.format or ""
+        iso = from_iso(text, zone="Z" if in_utc else "")
+        if not self.format:
+            return iso
+        pattern, zoned = self.format, text
         if in_utc and not self.letters & set("VzOXxZ"):
-            text, pattern = f"{text} || ' Z'", f"{pattern} X"
-        time = f"try_to_timestamp({text}, {literal(pattern)})"
-        return f"if({text} rlike '{UNCLEAR_ZONE}', null, {time})" if "z" in self.letters else time
+            pattern, zoned = f"{pattern} X", f"{text} || ' Z'"
+        time = f"try_to_timestamp({zoned}, {literal(pattern)})"
+        if "z" in self.letters:
+            time = f"if({text} rlike '{UNCLEAR_ZONE}', null, {time})"
+        # Beside yyyy-dd-MM, an ISO date would be a misreading.
+        return time if re.match("y+[-/]d", pattern) else f"coalesce({time}, {iso})"
+
+    def on_calendar(self, text: str, may_be_written: bool) -> str:
+        """A timestamp for users' SQL, where one with no zone meets the SQL's own times as written."""
+        compact = f"if({text} rlike '^{COMPACT_DATE}$', try_to_timestamp({text}, 'yyyyMMdd'), null)"
+        micros = self.from_number(text)
+        # On a calendar, 1970 is a mistake of scale.
+        epoch = f"timestamp_micros(if({micros} between 1 and {_YEAR_1971}, null, {micros}))"
+        written = [self.from_text(text, in_utc=False)] if may_be_written or self.format else []
+        return f"coalesce({', '.join([*written, compact, epoch])})"
 
     def from_number(self, value: str) -> str:
         """Microseconds."""

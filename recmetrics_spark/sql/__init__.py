@@ -8,9 +8,22 @@ from dataclasses import dataclass
 from typing import Literal
 
 Span = tuple[int, int]
-# What the SQL around a column takes it for. "raw": nothing may change, not even NaN. "day": a time, for which an
-# ISO date in text serves as it is. "any": the SQL does not say, so the column's values must.
-Use = Literal["raw", "text", "number", "truth", "time", "day", "any"]
+# What the SQL around a column takes it for.
+Use = Literal[
+    "raw",  # nothing may change, not even NaN
+    "text",
+    "number",
+    "exact",  # a number that must keep every digit
+    "whole",  # an integer
+    "truth",
+    "time",
+    "day",  # a time, for which an ISO date in text would serve
+    "date",  # a time that is compared with dates in quotes
+    # These fit every type.
+    "order",  # it is sorted
+    "presence",  # it is null or not
+    "any",
+]
 
 
 @dataclass(frozen=True)
@@ -20,10 +33,10 @@ class Reference:
     parts: tuple[str, ...]
     span: Span
     use: Use
-    # Whether the SQL makes sense on values of another kind too, as `is null` and try_cast do.
+    # Whether the SQL expects values that cannot be read, as try_cast does.
     is_lenient: bool
     # The other columns that it is compared or merged with.
-    peers: tuple[Span, ...]
+    peers: tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,7 @@ class Expression:
         return sql
 
 
-def parsed(sql: str, what: str, result: Use = "any") -> Expression:
+def parsed(sql: str, what: str, result: Use = "number") -> Expression:
     """`what` names the SQL in a ConfigError, and `result` is what its value is taken for."""
     from recmetrics_spark.sql.parsing import parse  # sqlglot is slow to import
 

@@ -61,10 +61,13 @@ def _span(column: exp.Column) -> Span:
     return column.parts[0].meta["start"] - len(_BEFORE), column.parts[-1].meta["end"] + 1 - len(_BEFORE)
 
 
+def _parts(column: exp.Column) -> tuple[str, ...]:
+    return tuple(part.name for part in column.parts)
+
+
 def _reference(column: exp.Column, uses: Uses) -> Reference:
-    use, is_lenient = uses.of(column)
-    peers = [peer for peer in uses.peers(column) if isinstance(peer, exp.Column) and "start" in peer.this.meta]
-    return Reference(tuple(part.name for part in column.parts), _span(column), use, is_lenient, (*map(_span, peers),))
+    peers = tuple(_parts(peer) for peer in uses.peers(column) if isinstance(peer, exp.Column))
+    return Reference(_parts(column), _span(column), uses.of(column), uses.is_lenient(column), peers)
 
 
 def _closings(tokens: list[Token]) -> dict[int, int]:

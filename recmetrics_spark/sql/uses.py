@@ -13,6 +13,7 @@ _ORDERS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _EQUALS = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
 _LOOKUPS = (exp.ArrayContains, exp.Bracket)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg)
+_BITS = (exp.BitwiseAnd, exp.BitwiseOr, exp.BitwiseXor, exp.BitwiseLeftShift, exp.BitwiseRightShift)
 _EXTREMES = (exp.Least, exp.Greatest, exp.Min, exp.Max)
 # These give one of their arguments back.
 _CHOICES = (exp.Coalesce, exp.Nullif, exp.If, exp.Case, exp.Paren, exp.Alias, exp.Array, *_EXTREMES)
@@ -28,62 +29,87 @@ _FUNCTIONS: dict[Use, str] = {
     "text": f"{_TEXT_TO_TEXT} length len char_length character_length split contains startswith endswith instr locate "
     "position str_position find_in_set levenshtein ascii like ilike rlike regexp regexp_like regexp_extract_all "
     "regexp_count hash xxhash64 crc32 unhex encode to_number try_to_number from_json from_csv json_tuple str_to_map "
-    "struct named_struct map stack",
+    "struct named_struct map stack approx_count_distinct",
+    "presence": "count",
+    "exact": "mod pmod",
+    "whole": "timestamp_millis timestamp_micros date_from_unix_date make_date",
     "truth": "count_if bool_and bool_or every",
-    "number": "sum avg mean abs round floor ceil sqrt exp ln log log2 log10 log1p pow power pmod sign try_divide "
-    "ceiling bround cbrt tanh mod median stddev variance from_unixtime timestamp_seconds timestamp_millis",
+    "number": "sum avg mean abs round floor ceil sqrt exp ln log log2 log10 log1p pow power sign try_divide "
+    "ceiling bround cbrt tanh median stddev variance from_unixtime timestamp_seconds percentile "
+    "percentile_approx approx_percentile stddev_pop stddev_samp var_pop var_samp corr signum",
     "day": "year quarter month day dayofmonth dayofweek dayofyear weekday weekofyear hour minute second extract "
     "date_part date_trunc date_format datediff months_between from_utc_timestamp to_utc_timestamp",
     "time": "unix_seconds unix_millis unix_micros",
 }
 _USE_IN = {name: use for use, names in _FUNCTIONS.items() for name in names.split()}
-_RESULTS: dict[Use, str] = {"text": f"{_TEXT_TO_TEXT} date_format", "day": _TIME_TO_TIME}
+_RESULTS: dict[Use, str] = {
+    "text": f"{_TEXT_TO_TEXT} date_format",
+    "day": _TIME_TO_TIME,
+    "number": "length size datediff year month day hour unix_timestamp sum avg count abs round floor ceil",
+}
 _RESULT_OF = {name: use for use, names in _RESULTS.items() for name in names.split()}
 # Given a pattern, these read text.
 _TIME_PARSERS = ("to_date", "to_timestamp", "try_to_timestamp", "unix_timestamp", "to_unix_timestamp")
-_ISO_DATE = r"\d{4}-\d\d?-\d\d?"
+_DATE_SHIFTS = ("date_add", "date_sub", "add_months")
+_LARGEST_EXACT_DOUBLE = 2**53
 
 
 class Uses:
     def __init__(self, query: str, root: Node, result: Use, what: str) -> None:
         self._query, self._root, self._result, self._what = query, root, result, what
 
-    def of(self, node: Node) -> tuple[Use, bool]:
-        """The use, and whether the SQL would make sense on values of another kind too."""
+    def of(self, node: Node) -> Use:
         parent = node.parent
         if node is self._root or parent is None:
-            return self._result, False
+            return self._result
         if _is_compared(node):
             return self._compared(node)
         if isinstance(parent, exp.And | exp.Or | exp.Not | exp.Where) or _is_condition(node):
-            return "truth", False
+            return "truth"
         if isinstance(parent, exp.Is):
-            return ("any", True) if isinstance(parent.expression, exp.Null) else ("truth", False)
+            return "presence" if isinstance(parent.expression, exp.Null) else "truth"
         if isinstance(parent, _CHOICES):
             return self._chosen(node, parent)
         if isinstance(parent, _ARITHMETIC):
-            return "time" if any(isinstance(each, exp.Interval) for each in _others(node)) else "number", False
+            return self._calculated(node, parent)
+        if isinstance(parent, _BITS):
+            return "whole"
         if isinstance(parent, exp.Cast):
-            return _use_of_type(parent.to), bool(parent.args.get("safe"))
+            is_exact = parent.to.is_type("bigint", "decimal")
+            return "exact" if is_exact else _use_of_type(parent.to)
         if isinstance(parent, exp.Like | exp.ILike | exp.RegexpLike | exp.DPipe | exp.Window | exp.Distinct):
-            return "text", False
+            return "text"
         if isinstance(parent, exp.PropertyEQ):
             return self.of(parent)
-        return self._passed(node, parent) if isinstance(parent, exp.Func) else ("any", False)
+        if isinstance(parent, exp.Ordered):
+            return "order"
+        return self._passed(node, parent) if isinstance(parent, exp.Func) else "any"
+
+    def is_lenient(self, node: Node) -> bool:
+        parent = node.parent
+        if isinstance(parent, exp.Cast):
+            return bool(parent.args.get("safe"))
+        if isinstance(parent, _EQUALS):
+            return self.of(node) == "date"
+        return parent is not None and self._name(parent) == "try_to_timestamp"
 
     def peers(self, node: Node) -> list[Node]:
         return _others(node) if _is_compared(node) or isinstance(node.parent, _CHOICES) else []
 
-    def _compared(self, node: Node) -> tuple[Use, bool]:
+    def _compared(self, node: Node) -> Use:
         is_ordered = isinstance(node.parent, _ORDERS)
         others = _others(node)
         if texts := [each.name for each in others if each.is_string]:
             return self._compared_with_text(texts, is_ordered)
+        if any(each.is_int and abs(each.to_py()) >= _LARGEST_EXACT_DOUBLE for each in others):
+            return "exact"
         if use := next(filter(None, map(self._kind, others)), None):
-            return use, False
-        return ("text", False) if isinstance(node.parent, _LOOKUPS) else ("any", not is_ordered)
+            return use
+        if isinstance(node.parent, _LOOKUPS):
+            return "text"
+        return "order" if is_ordered else "any"
 
-    def _compared_with_text(self, texts: list[str], is_ordered: bool) -> tuple[Use, bool]:
+    def _compared_with_text(self, texts: list[str], is_ordered: bool) -> Use:
         def are(pattern: str) -> bool:
             return all(re.fullmatch(pattern, text, re.IGNORECASE) for text in texts)
 
@@ -92,38 +118,50 @@ class Uses:
                 f"{self._what}: {quoted(texts[:1])} would be ordered as text, not as a time. "
                 "Write the year first, as in '2026-03-01 12:00'."
             )
-        if are(_ISO_DATE):
-            return "day", not is_ordered
-        if are(rf"{_ISO_DATE}([ T]\d.*)?"):
-            return "time", not is_ordered
+        if are(r"\d{4}-\d\d-\d\d"):
+            return "date"
+        if are(r"\d{4}-\d\d?-\d\d?([ T]\d.*)?"):
+            return "time"
+        if are("true|false"):
+            return "truth"
         # Longer digits, such as 20260301, have one width, and so the same order as text.
-        is_value = are("true|false") or (is_ordered and are(r"-?\d{1,5}(\.\d+)?"))
-        return ("any", True) if is_value else ("text", False)
+        return "order" if is_ordered and are(r"-?\d{1,5}(\.\d+)?") else "text"
 
-    def _chosen(self, node: Node, parent: Node) -> tuple[Use, bool]:
-        whole = parent.parent if isinstance(parent, exp.If) and parent.arg_key == "ifs" and parent.parent else parent
-        outer = self.of(whole)
+    def _calculated(self, node: Node, parent: Node) -> Use:
+        if any(isinstance(each, exp.Interval) for each in _others(node)):
+            return "time"
+        outer = self.of(parent)
+        if isinstance(parent, exp.Mod | exp.IntDiv):
+            return "whole" if outer == "whole" else "exact"
+        return outer if outer in ("exact", "whole") and not isinstance(parent, exp.Div) else "number"
+
+    def _chosen(self, node: Node, parent: Node) -> Use:
+        is_branch = isinstance(parent, exp.If) and parent.arg_key == "ifs"
+        outer = self.of(parent.parent if is_branch and parent.parent else parent)
         use = next(filter(None, map(self._kind, _others(node))), None)
-        is_kept = outer[0] in ("text", "raw")
-        if use == "number" and (is_kept or outer == ("any", True)):
-            return "any", True  # such as coalesce(user_id, 0), in which 007 must stay 007
+        if use == "number" and outer in ("text", "raw", "any"):
+            return "any"  # such as coalesce(sku, 0), in which 007 may have to stay 007
         if use:
-            return use, False
-        if is_kept and not isinstance(parent, exp.Alias | exp.Paren):
-            return "any" if isinstance(parent, _EXTREMES) else "text", False
-        return outer
+            return outer if use == "number" and outer in ("exact", "whole") else use
+        if isinstance(parent, _EXTREMES) and outer in ("text", "raw", "any", "presence"):
+            return "order"
+        return "text" if outer == "raw" and not isinstance(parent, exp.Alias | exp.Paren) else outer
 
-    def _passed(self, node: Node, function: Node) -> tuple[Use, bool]:
-        name = self._name(function)
+    def _passed(self, node: Node, function: Node) -> Use:
+        name, is_first = self._name(function), node.arg_key == "this"
         if name in _TIME_PARSERS:
             # Asked of the SQL, as sqlglot fills in a pattern where there is none.
             end = node.this.meta.get("end") if isinstance(node, exp.Column) else None
             is_only_argument = end and self._query[end + 1 :].lstrip().startswith(")")
             time: Use = "day" if name == "to_date" else "time"
-            return time if is_only_argument else "text", name.startswith("try_")
+            return time if is_only_argument else "text"
         if isinstance(function, exp.TsOrDsToDate | exp.TimeStrToTime) and "start" not in function.meta:
-            return "day", False  # sqlglot's own wrapper around an argument that must be a time
-        return _USE_IN.get(name, "any"), name not in _USE_IN  # lag(item_id) must keep the zeros of 007
+            return "day"  # sqlglot's own wrapper around an argument that must be a time
+        if name in _DATE_SHIFTS and is_first:
+            return "day"
+        if isinstance(function, exp.ArgMin | exp.ArgMax):
+            return self.of(function) if is_first else "order"
+        return _USE_IN.get(name, "any")
 
     def _name(self, function: Node) -> str:
         if "start" in function.meta:

@@ -163,3 +163,22 @@ def test_segments_are_offered_as_a_comment():
     lines = [f"u{user},{'pt'[user % 2]},{item},{item},{item},{item % 2}" for user in range(4) for item in (1, 2)]
     draft = drafted(rows(" ".join(["user_id,device,brand,item_id,rank,click", *lines])), history=EVENTS)
     assert "  # segments: [device, cold_start]  #" in draft.text and not draft.options.segments
+
+
+def test_types_are_written_for_the_columns_that_the_sql_leaves_open():
+    shown = rows("user_id,items u,a|b v,b|a")
+    events = rows(
+        "user_id,item_id,watched,length,left_at,land,note,rating "
+        "u,a,60.0,60,2026-03-01,NA,x,4 v,b,9,(not~set),NA,DE,,5 v,a,9,10,2026-03-02,FR,y,1"
+    )
+    sql = "watched >= length and left_at is null and land is not null and note is null and rating > 3"
+    draft = drafted(shown, events, {"evaluate": {"relevance": sql}})
+    assert draft.events.types == {"watched": "number", "length": "number", "left_at": "time", "land": "text"}
+    assert (draft.marked, draft.lists.types) == (["length"], {})
+
+
+def test_types_are_written_for_a_filter_and_for_points_beside_decimal_commas():
+    shown = frame(user_id="uu", item_id="ab", score=["0,5", "0,4"], price=["1.200", "0.95"], low=["9", "1"])
+    inputs = {"recommendations": {"path": "recommendations", "filter": "low < price"}, "interactions": "interactions"}
+    draft = drafted(shown, rows("user_id,item_id u,a"), {"inputs": inputs})
+    assert (draft.lists.types, draft.marked) == ({"low": "number", "price": "text"}, ["price"])

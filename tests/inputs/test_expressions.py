@@ -1,100 +1,138 @@
-"""Users' SQL means on text what it means on typed columns."""
+"""Users' SQL means on text what it means on typed columns, and no row changes how another is read."""
 
 import math
-import re
 
 import pytest
 
-from recmetrics_spark import InputError
-from recmetrics_spark.config.sources import Source
-from recmetrics_spark.inputs.shaping import shaped
-from recmetrics_spark.quality.findings import Findings
-from tests.support import evaluated, lists, table, values
+from recmetrics_spark import ConfigError, InputError, run
+from tests.inputs.readers.support import read, read_all, showing, write
+from tests.support import counts, evaluated, lists, table, values
 
 pytestmark = pytest.mark.usefixtures("spark")
 
 BIG = 1234567890123456789
-TEXT = [
-    ("3.5", "True", f"{BIG}", "007", "2026-03-01T09:00:00Z", "28/02/2026 23:30", "9", "1772323200000"),
-    ("10", "False", f"{BIG + 1}.0", "7", "2026-03-01T12:30:00+01:00", "01/03/2026 00:30", "10", "1772323199999"),
-    ("NaN", None, "NA", "8", None, None, "NA", None),
-]
-NAMES = ["rating", "click", "user_id", "code", "at", "shown", "n", "ms"]
+TEXT = f"""row,rating,click,user_id,code,at,shown,n,ms,hour
+0,3.5,True,{BIG},007,2026-03-01T09:00:00Z,28/02/2026 23:30,9,1772323200000,2026-03-01-05
+1,10,False,{BIG + 1}.0,7,2026-03-01T12:30:00+01:00,01/03/2026 00:30,10,1772323199999,2026-02-28-23
+2,NaN,,NA,8,,,NA,,
+"""
 EXPECTED = {
-    "cast(rating > 3.2 as int) * 2": [2, 2, None],
-    "cast(rating as int)": [3, 10, None],
-    "rating is null or rating > n": [False, False, True],
-    "isnan(rating)": [False, False, True],
-    "greatest(rating, n)": [9, 10, None],
-    "coalesce(rating, 0) >= 3": [True, True, False],
-    "n >= '9' and round(rating) > 0": [True, True, None],
-    "int(click) + if(not click, 10, 0)": [1, 10, None],
-    "click = 'true'": [True, False, None],
-    f"user_id in ({BIG + 1}) or user_id % 2 = 0": [False, True, None],
-    "code = '7' or code like '00%'": [True, True, False],
-    "coalesce(code, user_id)": ["007", "7", "8"],
-    "at between '2026-03-01 09:00:00Z' and '2026-03-01 11:00:00Z'": [True, False, None],
-    "shown >= '2026-03-01'": [False, True, None],
-    "hour(shown) + day(shown)": [51, 1, None],
-    "to_date(shown, 'dd/MM/yyyy HH:mm') = date(shown)": [True, True, None],
-    "ms >= '2026-03-01T00:00:00Z' and ms > 1e12": [True, False, None],
+    "cast(rating > 3.2 as int) * 2": "2 2 null",
+    "cast(rating as int)": "3 10 null",
+    "rating is null or rating > n": "false false true",
+    "isnan(rating)": "false false true",
+    "greatest(rating, n)": "9.0 10.0 null",
+    "coalesce(rating, 0) >= 3": "true true false",
+    "n >= '9' and round(rating) > 0": "true true null",
+    "int(click) + if(not click, 10, 0)": "1 10 null",
+    "click = 'true'": "true false null",
+    f"user_id in ({BIG + 1})": "false true null",
+    "(user_id + 1) % 2 = 0": "true false null",
+    "code = '7' or code like '00%'": "true true false",
+    "coalesce(code, user_id)": "007 7 8",
+    "code = user_id": "false false false",
+    "at between '2026-03-01 09:00:00Z' and '2026-03-01 11:00:00Z'": "true false null",
+    "at > shown": "true true null",
+    "shown >= '2026-03-01'": "false true null",
+    "hour(shown) + day(shown)": "51 1 null",
+    "to_date(shown, 'dd/MM/yyyy HH:mm') = date(shown)": "true true null",
+    "ms >= '2026-03-01T00:00:00Z' and ms > 1e12": "true false null",
+    "unix_millis(timestamp_millis(ms))": "1772323200000 1772323199999 null",
+    "hour >= '2026-03-01'": "true false null",
 }
-
-
-def shape(rows, findings=None, **keys):
-    return shaped(rows, Source(path="log", **keys), "log", findings or Findings())
 
 
 @pytest.mark.portable
 @pytest.mark.parametrize("ansi", ["true", "false"])
-def test_text_columns_are_read_as_what_they_hold(spark, setting, ansi):
+def test_text_is_read_as_its_use_or_its_type_says(tmp_path, setting, ansi):
     setting("spark.sql.ansi.enabled", ansi)
-    select = [f"array({', '.join(f'string({sql})' for sql in EXPECTED)}) as found", "shown as timestamp"]
-    rows = shape(spark.createDataFrame(TEXT, NAMES), select=select, time_format="dd/MM/yyyy HH:mm", epoch_unit="ms")
-    found = dict(zip(EXPECTED, zip(*(row.found for row in rows.collect()), strict=True), strict=True))
-    for sql, expected in EXPECTED.items():
-        spelt = [each if each is None else str(each).lower() for each in expected]
-        assert [each and each.removesuffix(".0") for each in found[sql]] == spelt, sql
-
-
-@pytest.mark.portable
-def test_typed_columns_have_no_nan_and_epochs_are_times(spark):
-    log = [(math.nan, (math.nan,), 20260301, 1), (4.0, (4.0,), 1_772_150_400_000_000_000, 0)]
-    rows = spark.createDataFrame(log, "rating double, event struct<score: double>, day long, click int")
-    select = ["rating >= 3", "event.score >= 3", "day >= '2026-03-01'", "not click", "isnan(rating)"]
-    assert [*map(tuple, shape(rows, select=select).collect())] == [
-        (None, None, True, False, True),
-        (True, True, False, True, False),
-    ]
-
-
-def test_a_filter_on_iso_dates_still_prunes_partitions(spark, tmp_path, capsys):
-    for day in ("2026-02-28", "2026-03-01"):
-        (tmp_path / f"dt={day}").mkdir()
-        (tmp_path / f"dt={day}/part.txt").write_text("a\n")
-    rows = shape(spark.read.schema("value string, dt string").text(str(tmp_path)), filter="dt >= '2026-03-01'")
-    assert [row.dt for row in rows.collect()] == ["2026-03-01"]
-    rows.explain()
-    assert re.search(r"PartitionFilters: .*\(dt#\d+ >= 2026-03-01\)", capsys.readouterr().out)
+    typed = {"row": [0, 1], "rating": [math.nan, 4], "event": [{"score": math.nan}, {"score": 4.0}]}
+    typed |= {"day": [20260301, 1_772_150_400_000_000_000], "click": [1, 0], "a": ["60.0", "NA"], "b": ["60", "NA"]}
+    write(tmp_path, {"a.csv": TEXT, "b.parquet": typed, "c.csv": "a,b\n4,x\n(not set),5\n"})
+    spelling = {"time_format": "dd/MM/yyyy HH:mm", "epoch_unit": "ms", "types": {"n": "number", "at": "time"}}
+    on_typed = ["rating >= 3", "event.score >= 3", "day >= '2026-03-01'", "not click", "a = b", "a is null"]
+    expected_words = "a != '(not set)' and a > 3 and try_cast(b as double) is null"
+    found = read_all(
+        {
+            "text": showing("row", *EXPECTED, path=tmp_path / "a.csv", **spelling),
+            "typed": showing("row", *on_typed, path=tmp_path / "b.parquet"),
+            "words": showing("a", expected_words, path=tmp_path / "c.csv"),
+        }
+    )
+    _, *columns = zip(*map(str.split, found.items["text"]), strict=True)
+    assert dict(zip(EXPECTED, map(" ".join, columns), strict=True)) == EXPECTED
+    assert found.items["typed"] == ["0 null null true false false false", "1 true true false true true false"]
+    assert found.items["words"] == ["(not set) false", "4 true"]
 
 
 @pytest.mark.parametrize(
-    ("value", "sql", "message"),
+    ("value", "keys", "error", "message"),
     [
-        ("(not set)", "x > 3", r"`x` as a number.*\(not set\)'. Leave such rows out"),
-        ("28/02/2026", "x >= '2026-03-01'", "`x` as a time.*time_format"),
-        ("20513", "x < '2026-03-01'", "1970"),
+        ("(not set)", {"filter": "x > 3"}, InputError, r"`x` as a number.*\(not set\)'.*try_cast\(x as double\)"),
+        ("28/02/2026", {"filter": "x = '2026-03-01'"}, InputError, "`x` as a time.*time_format"),
+        ("20513", {"filter": "x < '2026-03-01'"}, InputError, "1970"),
+        ("2026-03-01", {"select": "x - y as gap"}, InputError, "types: {x: time}"),
+        ("NA", {"filter": "x is null"}, InputError, "'NA'.*types: {x: number}"),
+        ("9", {"filter": "x > y"}, ConfigError, "types: {x: number}"),
+        ("9", {"select": "x = y"}, ConfigError, "types: {x: number}"),
+        ("9", {"types": {"xx": "number"}}, ConfigError, "`types` names `xx`.*Did you mean 'x'"),
+        ("1.200", {"decimal": ",", "filter": "x > 1"}, InputError, r"'0\.5'.*'1\.200'.*types: {x: number}"),
+        ("1/7/2026 13:00 BST", {"columns": {"timestamp": "x"}, "time_format": "d/M/yyyy HH:mm z"}, InputError, "BST"),
     ],
 )
-def test_values_that_a_filter_cannot_read_are_named(spark, value, sql, message):
-    with pytest.raises(InputError, match=message):
-        shape(spark.createDataFrame([(value,)], ["x"]), filter=sql)
+def test_what_a_source_cannot_read_is_named_with_its_fix(tmp_path, value, keys, error, message):
+    write(tmp_path, {"a.csv": f"item_id;x;y\na;{value};1\n" + "a;0.5;1\n" * ("decimal" in keys)})
+    with pytest.raises(error, match=message):
+        read(tmp_path, **keys)
 
 
-def test_values_that_the_sql_takes_care_of_are_no_problem(spark):
-    rows = spark.createDataFrame([("4", "x", "2026-03-01-05"), ("(not set)", "5", "2026-02-28-23")], ["a", "b", "h"])
-    sql = "a != '(not set)' and a > 3 and try_cast(b as double) is null and h >= '2026-03-01'"
-    assert [row.a for row in shape(rows, filter=sql).collect()] == ["4"]
+@pytest.mark.portable
+def test_the_advice_on_numbers_and_times_works_when_followed(tmp_path):
+    log = "user_id;item_id;score;timestamp;day\nu;a;1,200;2026-03-01;01/03/2026\nu;b;NaN;none;28/02/2026\n"
+    write(tmp_path, {"a.csv": log, "b.csv": "item_id;price\na;1.200\nb;0.95\n"})
+    path, prices = tmp_path / "a.csv", tmp_path / "b.csv"
+    no_commas = "replace(score, ',', '') as score"
+    found = read_all(
+        {
+            "numbers": {"path": path, "select": ["*", no_commas], "filter": "try_cast(score as double) is not null"},
+            "times": {"path": path, "decimal": ",", "filter": "try_cast(timestamp as timestamp) is not null"},
+            "other time": showing("day >= '2026-03-01'", path=path, time_format="dd/MM/yyyy"),
+            "thousands": showing("price * 1", path=prices, decimal=",", types={"price": "number"}),
+            "as written": showing("price * 1", path=prices, decimal=",", types={"price": "text"}),
+        }
+    )
+    assert list(found.items.values()) == [["a"], ["a"], ["false", "true"], ["0.95", "1200"], ["0.95", "1.2"]]
+
+
+@pytest.mark.portable
+def test_types_hold_in_relevance_a_popularity_filter_and_custom_metrics(tmp_path):
+    files = {
+        "r.csv": "user_id,items\nu,a|b\n",
+        "i.csv": "user_id,item_id,seen,length\nu,a,9,60\nu,b,60.0,60\nv,a,(not set),60\n",
+        "h.csv": "user_id,item_id,at,until\nv,a,28/2/2026,1/3/2026\nw,b,28/2/2026,1/3/2026\nx,a,2/3/2026,1/3/2026\n",
+        "c.csv": "item_id,price,cost\na,10,9\nb,9,10\n",
+    }
+    write(tmp_path, files)
+    inputs = {
+        "recommendations": tmp_path / "r.csv",
+        "interactions": {"path": tmp_path / "i.csv", "columns": {"watched": "seen"}, "types": {"seen": "number"}},
+        "history": {"path": tmp_path / "h.csv", "time_format": "d/M/yyyy", "types": {"at": "time", "until": "time"}},
+        "catalog": {"path": tmp_path / "c.csv", "types": {"price": "number"}},
+    }
+    options = {"relevance": "watched = length", "popularity_filter": "at < until", "max_bad_share": 0.5}
+    options |= {"custom_metrics": {"gains": "sum(if(catalog.price > catalog.cost, slot, 0))"}}
+    with run({"inputs": inputs, "evaluate": options | {"metrics": ["mrr", "novelty", "gains"]}}) as result:
+        assert values(result) == {"mrr": 0.5, "novelty": 1, "gains": 1}
+        assert counts(result, "interactions")["bad_number"] == 1
+
+
+def test_a_frame_is_refused_with_a_fix_that_needs_no_source():
+    events = table("user_id item_id watched length", ("u", "a", "9", "60"), ("u", "b", "60.0", "60"))
+    with pytest.raises(ConfigError, match=r"With evaluate\(\), write double\(watched\)"):
+        evaluated(lists(u="a b"), events, metrics="mrr", relevance="watched >= length")
+    assert values(evaluated(lists(u="a b"), events, metrics="mrr", relevance="double(watched) >= length")) == {
+        "mrr": 0.5
+    }
 
 
 @pytest.mark.portable

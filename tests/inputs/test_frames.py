@@ -1,5 +1,6 @@
 """Frames as models and pandas give them."""
 
+import json
 import uuid
 
 import numpy as np
@@ -9,8 +10,9 @@ import pytest
 from pyspark.sql import Row
 
 from recmetrics_spark import ConfigError, InputError, run
-from recmetrics_spark.inputs.frames import arrow_table, as_spark, frames_of
-from tests.support import by_model, evaluated, table, values
+from recmetrics_spark.inputs.frames import arrow_table, as_spark
+from tests.inputs.readers.support import write
+from tests.support import by_model, counts, evaluated, pairs, table, values, warned
 
 ID = uuid.UUID(int=7)
 COLUMNS = {
@@ -67,11 +69,28 @@ def test_a_source_names_the_id_inside_its_objects(spark, tmp_path):
         assert values(result) == {"mrr": 0.5, "recall": 0.5}
 
 
-def test_a_frame_given_twice_stays_one_object(spark):
-    log = table("user_id sku position", ("u", "a", 1))
-    frames = frames_of([(None, log)], {"interactions": log}, {"item_id": "sku"}, spark)
-    assert frames.recommendations[0][1] is frames.interactions
-    assert frames.interactions.columns == ["user_id", "position", "item_id"]
+def test_a_printed_list_is_read_whatever_the_other_rows_hold(spark):
+    printed = ["b|a", "[{'itemId': 'b', 'n': 1}, {'itemId': 'a', 'n': 2}]", '[{"sku": "b", "score": 1}, {"sku": "a"}]']
+    shown = table("user_id items", *enumerate([*printed, "[('a', 0.9)]"]))
+    result = evaluated(shown, table("user_id item_id", (0, "a"), (1, "a"), (2, "a")), metrics="mrr", max_bad_share=0.5)
+    assert values(result) == {"mrr": 0.5} and counts(result)["malformed_line"]
+
+
+def test_entries_whose_own_order_differs_are_warned_of(spark, tmp_path):
+    entries = {
+        "unsorted": [{"item_id": "a", "score": 0.1}, {"item_id": "b", "score": 0.9}],
+        "sorted": [{"item_id": "b", "score": 0.9}, {"item_id": "a", "score": 0.1}],
+        "promoted": [{"item_id": "a", "score": 0.1, "rank": 1}, {"item_id": "b", "score": 0.9, "rank": 2}],
+        "misranked": [{"item_id": "a", "rank": 2}, {"item_id": "b", "rank": 1}],
+    }
+    log = table("model user_id items", *((model, "u", each) for model, each in entries.items()))
+    printed = log.assign(model=log.model + " text", items=log["items"].map(json.dumps))
+    files = {"r.jsonl": log.to_json(orient="records", lines=True), "r.csv": printed.to_csv(index=False)}
+    write(tmp_path, files | {"i.csv": "user_id,item_id\nu,b\n"})
+    inputs = {"recommendations": [tmp_path / name for name in files], "interactions": tmp_path / "i.csv"}
+    with run({"inputs": inputs, "evaluate": {"metrics": "mrr"}}) as result:
+        named = {model for model in result.metrics.model if warned(result, repr(model), "order of their entries")}
+        assert named == {"unsorted", "misranked", "unsorted text", "misranked text"}
 
 
 @pytest.mark.parametrize(
@@ -85,4 +104,4 @@ def test_a_frame_given_twice_stays_one_object(spark):
 )
 def test_lists_with_no_clear_ids_are_refused(spark, items, columns, error, message):
     with pytest.raises(error, match=message):
-        frames_of([(None, table("user_id items", ("u", items)))], {}, columns, spark)
+        evaluated(table("user_id items", ("u", items)), pairs(u="a"), columns=columns, metrics="mrr")

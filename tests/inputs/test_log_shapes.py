@@ -58,7 +58,11 @@ def test_nested_events_with_their_own_time_spellings(tmp_path):
     [
         ({"columns": {"sku": "item_id"}}, InputError, "our name comes first"),
         ({"filter": "nothing = 1"}, ConfigError, "`filter`.*nothing"),
-        ({"filter": "user_id = 'nobody'"}, InputError, "no rows after `filter"),
+        (
+            {"filter": "user_id = 'nobody'", "select": ["user_id", "sku as item_id", "1 as score"]},
+            InputError,
+            "no rows.*`filter`",
+        ),
         ({"select": ["nothing"]}, ConfigError, "`select`.*nothing"),
         ({"format": "parqet"}, InputError, "Check `format`"),
         ({"path": None, "table": "nowhere"}, InputError, "nowhere"),
@@ -100,7 +104,7 @@ def test_related_items_are_not_clustered_by_the_users_who_met_them():
 
 
 def test_trec_files_with_mixed_whitespace_and_hashes(tmp_path):
-    (tmp_path / "run").write_text("1 Q0\tdoc#1  1 0.1 tag\n 1\tQ0 doc#2 2\t0.9 tag\r\n\n")
+    (tmp_path / "run").write_text("1 Q0\tdoc#1  2 0.1 tag\n 1\tQ0 doc#2 1\t0.9 tag\r\n\n")
     (tmp_path / "qrels").write_text("1  0\tdoc#1 2\n1 0 doc#2 0\n")
     recommendations, interactions = ({"path": tmp_path / name, "format": "trec"} for name in ("run", "qrels"))
     result = job({"metrics": ["mrr", "cg"]}, recommendations=recommendations, interactions=interactions)

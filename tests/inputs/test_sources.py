@@ -37,6 +37,20 @@ def test_equal_sources_are_one_frame_and_a_file_is_parsed_once(spark, tmp_path, 
     assert ("sku" in frames.history.columns, "sku" in frames.interactions.columns, cache.kept) == (True, False, 1)
 
 
+@pytest.mark.parametrize(("format", "jobs"), [("parquet", 0), ("csv", 3), ("json", 4)])
+def test_reading_a_night_takes_few_jobs(spark, tmp_path, format, jobs):
+    """The one query that checks and caches text is three jobs, and JSON's schema another."""
+    if not hasattr(spark, "_jsc"):
+        pytest.skip("Spark Connect does not count jobs")
+    content = {"parquet": {"items": ["a|b"]}, "csv": "user_id,items\nu,a|b\n", "json": '{"items": ["a"]}'}[format]
+    write(tmp_path, {f"dt=2026-03-0{day}/a.{format}": content for day in (1, 2)})
+    source = {"path": tmp_path, "filter": "dt = '2026-03-01'"}
+    before = spark.sparkContext._jsc.sc().dagScheduler().numTotalJobs()
+    with closing(Cache()) as cache:
+        read_inputs(spark, Inputs(recommendations=source, interactions=source), Options(), cache)
+    assert spark.sparkContext._jsc.sc().dagScheduler().numTotalJobs() - before <= jobs
+
+
 @pytest.mark.parametrize(
     ("format", "content", "first"),
     [

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from pyspark.sql import types as T
 
-from recmetrics_spark import ConfigError, InputError
+from recmetrics_spark import ConfigError
 from recmetrics_spark.config.base import validated
 from recmetrics_spark.config.relevance import Relevance
 from recmetrics_spark.config.sources import Source
-from recmetrics_spark.inputs.fields import Field, Fields
-from tests.inputs.test_expressions import shape
+from recmetrics_spark.inputs.fields import Field
+from tests.inputs.readers.support import read_all, showing, write
 from tests.support import evaluated, lists, table, values, warned
 
 TEXT = Field("text", T.StringType())
@@ -71,11 +71,13 @@ def test_lists_in_text(spark, setting, ansi):
 
 
 @pytest.mark.oldest
-def test_a_sources_separator_holds_for_all_its_lists(spark):
-    for separator, texts in {" ": ["a  b"], ".'": ["a.'b"], ",": ["a,b", "['a', 'b']"], ";": ["a;b", "[a;b]"]}.items():
-        rows = shape(spark.createDataFrame([(text,) for text in texts], ["tags"]), list_separator=separator)
-        found = rows.selectExpr(Fields(rows, "catalog").require("tags").array).collect()
-        assert [row[0] for row in found] == [["a", "b"]] * len(texts)
+def test_a_sources_separator_holds_for_all_its_lists(spark, tmp_path):
+    lists = {" ": ["a  b"], ".'": ["a.'b"], ",": ["a,b", "['c', 'd']"], ";": ["a;b", "[c;d]"]}
+    sources = {}
+    for number, (separator, texts) in enumerate(lists.items()):
+        path = write(tmp_path / str(number), {"a.parquet": {"user_id": [*"uv"[: len(texts)]], "items": texts}})
+        sources[str(number)] = {"path": path, "list_separator": separator}
+    assert [*map("".join, read_all(sources).items.values())] == ["ab", "ab", "abcd", "abcd"]
 
 
 @pytest.mark.oldest
@@ -84,8 +86,6 @@ def test_zone_names_are_read_only_where_they_mean_one_thing(spark):
     unclear = ["13:00:00 BST", "17:30 IST", "06:00:00 CST", "08:00:00 AST"]
     found = read(spark, [f"2026-07-01 {clock}" for clock in clear + unclear], TEXT.micros)
     assert [*found.values()] == [pd.Timestamp("2026-07-01 12:00").value // 1000] * len(clear) + [None] * len(unclear)
-    with pytest.raises(InputError, match="The name BST"):
-        shape(spark.createDataFrame([("1/7/2026 13:00 BST",)], ["timestamp"]), time_format="d/M/yyyy HH:mm z")
 
 
 def test_minutes_are_no_months():
@@ -94,16 +94,10 @@ def test_minutes_are_no_months():
 
 
 @pytest.mark.oldest
-def test_points_mark_thousands_under_decimal_commas(spark):
-    log = [("1.200", "1.200", "1.200", "1,2"), ("1.300", "1.950,5", "0.95", "3"), ("x", "-1 000 000", "2", "4")]
-    rows = spark.createDataFrame(log, ["sku", "score", "share", "items"])
-    assert [*map(tuple, shape(rows, decimal=",", columns={"item_id": "sku"}).collect())] == [
-        ("1200", "1.200", "1,2", "1.200"),
-        ("1950.5", "0.95", "3", "1.300"),
-        ("-1000000", "2", "4", "x"),
-    ]
-    with pytest.raises(InputError, match=r"'1\.200' could be"):
-        shape(spark.createDataFrame([("1.200",), ("0.5",), ("0,5",)], ["score"]), decimal=",")
+def test_points_mark_thousands_under_decimal_commas(spark, tmp_path):
+    log = "item_id;amount;share;items\n1.200;1.200;0.95;1,2\n1.300;1.950,5;0,5;3\nx;-1 000 000;2;4\n"
+    source = showing("item_id", "amount", "share", "items", path=write(tmp_path, {"a.csv": log}), decimal=",")
+    assert read_all({"m": source}).items["m"] == ["1.200 1200 0.95 1,2", "1.300 1950.5 0.5 3", "x -1000000 2 4"]
 
 
 @pytest.mark.oldest

@@ -21,7 +21,7 @@ def test_an_input_that_is_deleted_during_the_run(spark, tmp_path):
 def test_a_file_that_was_edited_beside_its_checksum(spark, tmp_path):
     checksum = b"crc\x00" + (512).to_bytes(4, "big") + bytes(4)
     with pytest.raises(InputError, match=r"a\.csv.*delete its hidden \.crc file"):
-        read(spark, write(tmp_path, {"a.csv": "item_id\na\n", ".a.csv.crc": checksum}))
+        read(write(tmp_path, {"a.csv": "item_id\na\n", ".a.csv.crc": checksum}))
 
 
 @pytest.mark.parametrize(

@@ -45,21 +45,26 @@ def test_a_column_may_be_called_like_a_keyword(name):
 
 
 USES = {
-    "number": "cast(x > 3 as int); int(x); x % 2; -x; 3 < (x); x in (1, 2); x between 1 and y; least(x, 4); sum(x); "
+    "number": "x; cast(x > 3 as int); int(x); -x; 3 < (x); x in (1, 2); x between 1 and y; least(x, 4); sum(x); "
     "coalesce(x, y) > 3; if(y, x, 0); case x when 1 then 'a' end; case when y then x else 0 end; map(1, 2)[x]; "
-    "array_contains(array(1), x); x = y + 1; round(x)",
+    "array_contains(array(1), x); x = y + 1; round(x); length(y) < x; greatest(x, y); min_by(x, y); (x / 3) % 2",
     "number?": "try_cast(x as double)",
+    "exact": "x % 2; (x + 1) % 2; x div 10; pmod(x, 2); cast(x as bigint); x = 1234567890123456789",
+    "whole": "x & 1; timestamp_millis(x * 1000)",
     "text": "x = '7'; x in ('a', 'b'); x like '1%'; x rlike 'a'; x || 'a'; lower(x); string(x); substring(x, 1, 2); "
     "trim(x); coalesce(x, 'none'); to_date(x, 'yyyyMMdd'); unix_timestamp(x, 'yyyy'); hash(x); x >= '20260301'; "
     "case x when 'a' then 1 end; array_contains(y, x); split(x, ',')[0] > 1; x = lower(y); named_struct('a', x); "
     "get_json_object(x, '$.a'); count(distinct x); to_timestamp(x, 'dd/MM/yyyy'); concat_ws('-', x, y)",
-    "truth": "not x; x and y; x = true; x is not true; if(x, 1, 0); case when x then 1 end; count_if(x); boolean(x)",
-    "day": "x >= '2026-03-01'; date(x); year(x); hour(x); datediff(y, x); date_format(x, 'E'); extract(hour from x); "
-    "x > current_date() - interval 1 day; to_date(x); x >= date_sub(y, 7)",
-    "day?": "x = '2026-03-01'",
+    "truth": "not x; x and y; x = true; x is not true; if(x, 1, 0); case when x then 1 end; count_if(x); boolean(x); "
+    "x = 'true'",
+    "date": "x >= '2026-03-01'",
+    "date?": "x = '2026-03-01'; x in ('2026-03-01', '2026-03-02')",
+    "day": "date(x); year(x); hour(x); datediff(y, x); date_format(x, 'E'); extract(hour from x); "
+    "x > current_date() - interval 1 day; to_date(x); x >= date_sub(y, 7); date_add(x, 1)",
     "time": "x < '2026-03-01 10:00'; x + interval 1 hour; unix_timestamp(x)",
-    "any": "x; length(y) < x; x > y; greatest(x, y); row_number() over (order by x)",
-    "any?": "x is null; my_function(x); lag(x) over (order by y); x = y; x = 'true'; x > '3'; string(coalesce(x, 0))",
+    "order": "x > y; row_number() over (order by x); x > '3'; max_by(y, x); string(least(x, y))",
+    "presence": "x is null; x is not null; count(x)",
+    "any": "my_function(x); lag(x) over (order by y); x = y; string(coalesce(x, 0))",
     "raw": "isnan(x)",
 }
 

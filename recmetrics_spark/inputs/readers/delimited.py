@@ -15,7 +15,8 @@ from recmetrics_spark.inputs.layout import MALFORMED
 from recmetrics_spark.inputs.readers import paths
 from recmetrics_spark.inputs.readers.listing import Listing, texts
 from recmetrics_spark.inputs.readers.parts import Part, united
-from recmetrics_spark.inputs.readers.scan import SKIPPED, Parsed, Scan, in_order, scan, undecoded
+from recmetrics_spark.inputs.readers.reading import Parsed
+from recmetrics_spark.inputs.readers.scan import SKIPPED, UNDECODED, Scan, in_order, scan
 from recmetrics_spark.names import identifier, name_key
 
 _SEPARATORS = (",", ";", "\t", "|")
@@ -38,30 +39,43 @@ def read_delimited(listing: Listing) -> Parsed:
     """Parts with one header are parsed together, once. Those that turn out to have another are read after them."""
     shape = _shape_of(listing)
     columns = set(map(name_key, shape.names))
-    if listing.unpruned and columns & set(map(name_key, listing.partitions)):
-        listing = listing.unpruned  # the filter means the file's own column, which hides the folder's
+    is_unpruned = bool(columns & set(map(name_key, listing.partitions)))  # the file's column hides the folder's
+    if is_unpruned:
+        listing = listing.unpruned or listing
     parts: list[Part] = []
-    filled: list[str] = []
+    filled, warnings = [], []
     while True:
         found = _scan(listing, shape)
-        others = {file for file, counts in found.files.items() if shape.header and not counts.headers}
+        others = set(found.files) - set(found.having("headers")) if shape.header else set()
         own = [file for file in listing.files if file not in others]
+        warnings += _rows_above_header(shape, listing)
         if others:
-            rest = listing.only(others)
-            shape = _shape_of(rest)
+            listing = listing.only(others)
+            shape = _shape_of(listing)
             is_header = not listing.reading.source.names and columns & set(map(name_key, shape.names))
             if not is_header or not own or len(parts) >= _MOST_HEADERS:
                 raise InputError(
-                    f"{listing.reading.where}: the header of {paths.named(rest.files)} differs from the other parts' "
-                    "or is missing. Give all parts the same header."
+                    f"{listing.reading.where}: the header of {paths.named(listing.files)} differs from the other "
+                    "parts' or is missing. Give all parts the same header."
                 )
             found = found.only(own)
         parsed = found.checked()
         parts.append(Part([*found.files], parsed.rows.drop(_HEADER)))
-        filled += parsed.filled or []
+        filled += found.having("rows")
+        warnings += parsed.warnings
         if not others:
-            return Parsed(united(parts, listing.reading), filled)
-        listing = rest
+            whole = united(parts, listing.reading)
+            return Parsed(whole.rows, [*warnings, *whole.warnings], filled, is_unpruned)
+
+
+def _rows_above_header(shape: _Shape, listing: Listing) -> list[str]:
+    rows = [line for line in shape.titles if len(line) == len(shape.names) > 1 and all(map(str.strip, line))]
+    if not rows:
+        return []
+    return [
+        f"{len(rows)} lines above the header of {paths.named(listing.reading.source.path)} are not read, though "
+        f"they look like rows, such as {quoted([shape.separator.join(rows[0])])}. Move the header to the top."
+    ]
 
 
 def _scan(listing: Listing, shape: _Shape) -> Scan:
@@ -77,8 +91,7 @@ def _scan(listing: Listing, shape: _Shape) -> Scan:
 
 def _malformed(found: Scan) -> bool:
     """Parts with another header do not count, as they are read again."""
-    has_headers = found.total("headers") > 0
-    return any(counts.malformed for counts in found.files.values() if counts.headers or not has_headers)
+    return bool(set(found.having("malformed")) & set(found.having("headers") or found.files))
 
 
 def _scan_as(listing: Listing, shape: _Shape, **dialect: str) -> Scan:
@@ -112,11 +125,11 @@ def _scan_as(listing: Listing, shape: _Shape, **dialect: str) -> Scan:
         *others,
         is_skipped.alias(SKIPPED),
         (is_header & bad.isNull()).alias(_HEADER),
+        text.contains("\ufffd").alias(UNDECODED),
     )
     return scan(
         rows,
         listing,
-        undecoded(F.concat_ws("", *map(identifier, shape.names))),
         headers=F.col(_HEADER),
         open_quotes=F.regexp_count(bad, F.lit('"')) % 2 == 1,
         backslashes=bad.contains('\\"'),
@@ -137,7 +150,7 @@ def _shape_of(listing: Listing) -> _Shape:
     separators = [given.replace("\\t", "\t")] if given else _SEPARATORS
     splits = {separator: _split(listing, separator) for separator in separators}
     if not any(splits.values()):
-        raise InputError(f"{where} has no rows. Check the path and the date.")
+        raise listing.no_rows()
     has_header = options.get("header", str(source.names is None)).lower() == "true"
     known = {name_key(name) for name in (*_USUAL_COLUMNS, *source.columns.values())} if has_header else set()
 
@@ -170,11 +183,6 @@ def _shape_of(listing: Listing) -> _Shape:
         raise InputError(
             f"{where}: the first line has {quoted(twice[:1])} twice. Give each column its own name in "
             "`names`, with `options: {header: true}` if that line is a header."
-        )
-    if rows := [line for line in lines[:place] if len(line) == len(first) > 1 and all(map(str.strip, line))]:
-        listing.reading.warn(
-            f"{len(rows)} lines above the header of {paths.named(source.path)} are not read, though they "
-            f"look like rows, such as {quoted([separator.join(rows[0])])}. Move the header to the top."
         )
     return _Shape(separator, names, first if has_header else None, lines[:place])
 

@@ -12,12 +12,12 @@ from pyspark.sql import types as T
 
 from recmetrics_spark.inputs.layout import MALFORMED
 from recmetrics_spark.inputs.readers.listing import LINE, Listing, texts
-from recmetrics_spark.inputs.readers.scan import SKIPPED, Scan, in_order, scan, undecoded
+from recmetrics_spark.inputs.readers.scan import SKIPPED, Scan, in_order, lines_of, scan
 from recmetrics_spark.names import identifier
 
-# Marks a line that the schema may not do justice to.
-MISFIT = "_recmetrics_misfit"
+_ODD_KEY = "_recmetrics_odd_key"
 _PARSED = "_recmetrics_parsed"
+RECORDS = f"{_PARSED}.records"
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 # From the last match up to a brace, outside strings, that another object follows.
 _UP_TO_NEXT_OBJECT = rf'\G((?:[^"}}]++|{_STRING}|\}}(?!\s*\{{))*+\}})'
@@ -49,44 +49,40 @@ def is_whole_files(listing: Listing) -> bool:
 def parser_options(listing: Listing) -> dict[str, str]:
     handled_here = {*listing.finding_options, "multiline", "encoding", "charset", "linesep"}
     options = {key: value for key, value in listing.options.items() if key not in handled_here}
-    return {key: value for key, value in options.items() if (key, value.upper()) != ("mode", "DROPMALFORMED")}
+    return options | {"mode": "PERMISSIVE"} if listing.drops_malformed else options
 
 
-def lines_of(listing: Listing) -> DataFrame:
-    """A LINE, or a whole file, in each row."""
-    options = {key: value for key, value in listing.options.items() if key == "linesep"}
-    rows = listing.load("text", texts([LINE]), options | {"wholetext": str(is_whole_files(listing))})
-    text = F.decode(F.col(LINE).cast("binary"), listing.encoding) if listing.encoding else F.col(LINE)
-    return in_order(rows.withColumn(LINE, F.btrim(text, F.lit(" \t\r\n,\ufeff")))).where(F.col(LINE) != "")
+def json_lines(listing: Listing) -> DataFrame:
+    """A LINE, or a whole file, in each row, with nothing around its values."""
+    line = F.col(LINE)
+    is_bare = line.startswith("{") & line.endswith("}")
+    trimmed = F.when(is_bare, line).otherwise(F.btrim(line, F.lit(" \t\r\n,\ufeff")))
+    return in_order(lines_of(listing, is_whole_files(listing)).withColumn(LINE, trimmed)).where(line != "")
 
 
 def scan_records(
-    listing: Listing, schema: T.StructType, counted: dict[str, Column], odd_key: str | None = None
+    listing: Listing, schema: T.StructType, counted: dict[str, Column], has_odd_key: Column | None = None
 ) -> Scan:
-    """Counts as `misfits` the valid lines that break the schema or match the pattern `odd_key`."""
-    line, lines = F.col(LINE), lines_of(listing)
+    """`has_odd_key` may read the LINE and its RECORDS. The lines that meet it are counted as `odd_keys`."""
+    line = F.col(LINE)
     objects = F.regexp_replace(line, _UP_TO_NEXT_OBJECT, "$1,") if is_whole_files(listing) else line
     # As an array inside an object, all values are read, and anything else on the line is a syntax error.
     array = F.when(line.startswith("["), line).otherwise(F.concat(F.lit("["), objects, F.lit("\n]")))
     wrapped = F.concat(F.lit('{"records":'), array, F.lit("\n}"))
     outer = T.StructType([T.StructField("records", T.ArrayType(schema)), *texts([MALFORMED])])
     options = parser_options(listing) | {"columnnameofcorruptrecord": MALFORMED}
-    lines = lines.withColumn(_PARSED, F.from_json(wrapped, outer, options))
-    is_bad, records = F.col(_PARSED)[MALFORMED].isNotNull(), F.col(_PARSED)["records"]
-    has_other_key = line.rlike(odd_key) if odd_key else F.lit(False)
-    is_dropped = is_bad & F.lit(listing.options.get("mode", "").upper() == "DROPMALFORMED")
+    lines = json_lines(listing).withColumn(_PARSED, F.from_json(wrapped, outer, options))
+    is_bad, records = F.col(_PARSED)[MALFORMED].isNotNull(), F.expr(RECORDS)
     marks = {
-        MALFORMED: F.when(is_bad & ~is_dropped, F.substring(line, 1, 1000)),
-        MISFIT: F.when(is_bad, F.json_object_keys(wrapped).isNotNull()).otherwise(has_other_key),
-        SKIPPED: F.when(is_bad, is_dropped).otherwise(F.size(records) == 0),
-        LINE: undecoded(line),  # the text itself would be copied to each of its records
+        MALFORMED: F.when(is_bad & F.lit(not listing.drops_malformed), F.substring(line, 1, 1000)),
+        SKIPPED: F.when(is_bad, listing.drops_malformed).otherwise(F.size(records) == 0),
+        _ODD_KEY: F.lit(False) if has_odd_key is None else ~is_bad & has_odd_key,
         _PARSED: F.when(~is_bad, records),
     }
-    marked = lines.withColumns(marks)
+    marked = lines.withColumns(marks).drop(LINE)
     rows = marked.select(F.inline_outer(_PARSED), *(identifier(name) for name in marked.columns if name != _PARSED))
-    misfits = {"misfits": F.col(MISFIT), "odd_keys": F.col(MISFIT) & F.col(MALFORMED).isNull() & ~F.col(SKIPPED)}
-    found = scan(rows, listing, line, **counted | misfits)
-    return replace(found, rows=found.rows.drop(MISFIT))
+    found = scan(rows, listing, odd_keys=F.col(_ODD_KEY), **counted)
+    return replace(found, rows=found.rows.drop(_ODD_KEY))
 
 
 def other_key(keys: set[str]) -> str:

@@ -1,10 +1,12 @@
 """The files of a source and their partition columns. Spark does the looking, as it alone reaches every store."""
 
 import codecs
+import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
@@ -24,7 +26,7 @@ FILE = "_recmetrics_file"
 BLOCK = "_recmetrics_block"
 LINE = "_recmetrics_line"
 LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath", "modifiedafter", "modifiedbefore")
-_HEAD_LINES = 1_000
+_HEAD_LINES, _HEAD_BYTES = 1_000, 1_000_000
 _RECURSIVE = "`options: {recursiveFileLookup: true}`"
 
 
@@ -40,6 +42,7 @@ class Listing:
     by_path: dict[str, list[str]] = field(default_factory=dict)
     # The listing from which `filter` chose this one's partitions.
     unpruned: "Listing | None" = None
+    warnings: Sequence[str] = ()
 
     def only(self, files: Iterable[str]) -> "Listing":
         chosen = sorted(files)
@@ -70,26 +73,39 @@ class Listing:
     def finding_options(self) -> dict[str, str]:
         return _finding_options(self.options)
 
-    def by_file(self, rows: Iterable[T.Row]) -> dict[str, T.Row]:
-        """Rows that have a FILE, by our name for that file."""
-        found = {paths.without_scheme(paths.from_uri(row[FILE])): row for row in rows}
+    def named(self, uris: Iterable[str]) -> dict[str, str]:
+        """Values of FILE, by our name for that file."""
+        found = {paths.without_scheme(paths.from_uri(uri)): uri for uri in uris}
         return {file: found[key] for file in self.files if (key := paths.without_scheme(file)) in found}
 
-    def account_for(self, filled: Iterable[str]) -> None:
-        """Names the files that hold nothing, given those that hold something."""
+    def empty_files(self, filled: Iterable[str]) -> list[str]:
+        """A warning that names the files which hold nothing, given those that hold something."""
         empty = sorted(set(self.files) - set(filled))
         if empty == self.files:
-            raise InputError(f"{self.reading.where} has no rows. Check the path and the date.")
-        if empty:
-            self.reading.warn(f"nothing is in {paths.named(empty)}. If a write or a copy failed, rows are missing.")
+            raise self.no_rows()
+        return [f"nothing is in {paths.named(empty)}. If a write or a copy failed, rows are missing."] if empty else []
+
+    def no_rows(self) -> InputError:
+        return InputError(f"{self.reading.where} has no rows. Check the path and the date.")
 
     @cached_property
     def head(self) -> bytes:
         """The first lines of one file, decompressed but not decoded."""
+        path = paths.on_this_machine(self.files[0])
+        if path and not paths.is_compressed(path.name):
+            with path.open("rb") as file:
+                start = b"".join(islice(io.BytesIO(file.read(_HEAD_BYTES)), _HEAD_LINES))
+            if start.strip():
+                return start.removesuffix(b"\n")
         lines = self.load("text", texts([LINE]), {"linesep": "\n"})
-        rows = lines.select(FILE, F.expr(f"substring(binary({LINE}), 1, 1000000)")).limit(_HEAD_LINES).collect()
+        starts = lines.select(FILE, F.substring(F.col(LINE).cast("binary"), 1, _HEAD_BYTES))
+        rows = starts.limit(_HEAD_LINES).collect()
         first = next((file for file, line in rows if line.strip()), None)
         return b"\n".join(bytes(line) for file, line in rows if file == first)
+
+    @property
+    def drops_malformed(self) -> bool:
+        return self.options.get("mode", "").upper() == "DROPMALFORMED"
 
     @property
     def encoding(self) -> str | None:
@@ -139,12 +155,13 @@ def list_files(reading: Reading) -> Listing:
             without_credentials(f"{reading.input}: {bare[0]} holds no files to read. Check the date. Spark skips ")
             + f"names that start with _ or a dot, and subfolders not named key=value unless you set {_RECURSIVE}."
         )
+    warnings = []
     if strays := sorted(everything - files):
         place = "outside the key=value folders" if partitions else "in a subfolder"
-        reading.warn(f"not read, being {place}: {paths.named(strays)}. Move such files, or set {_RECURSIVE}.")
+        warnings.append(f"not read, being {place}: {paths.named(strays)}. Move such files, or set {_RECURSIVE}.")
     if hidden := hidden_files(reading.source.path):
-        reading.warn(f"not read, as Spark hides such names: {paths.named(hidden)}. Rename them if they are whole.")
-    return Listing(reading, patterns, options, sorted(files), partitions, by_path)
+        warnings.append(f"not read, as Spark hides such names: {paths.named(hidden)}. Rename them if they are whole.")
+    return Listing(reading, patterns, options, sorted(files), partitions, by_path, warnings=warnings)
 
 
 def _everything_under(reading: Reading, path: str, options: dict[str, str]) -> tuple[str, list[str]]:

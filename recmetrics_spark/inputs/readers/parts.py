@@ -9,7 +9,7 @@ from pyspark.sql import types as T
 
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.readers import paths
-from recmetrics_spark.inputs.readers.reading import Reading
+from recmetrics_spark.inputs.readers.reading import Parsed, Reading
 from recmetrics_spark.names import identifier, name_key
 from recmetrics_spark.spark.frames import stacked
 
@@ -24,9 +24,9 @@ class Part:
     rows: DataFrame
 
 
-def united(parts: Sequence[Part], reading: Reading) -> DataFrame:
+def united(parts: Sequence[Part], reading: Reading) -> Parsed:
     if len(parts) == 1:
-        return parts[0].rows
+        return Parsed(parts[0].rows)
     schemas = [part.rows.schema for part in parts]
     names = _common_names(schemas, reading)
     types = [{names[field.name]: field.dataType for field in schema} for schema in schemas]
@@ -39,22 +39,20 @@ def united(parts: Sequence[Part], reading: Reading) -> DataFrame:
             found = ", but ".join(f"{k.simpleString()[:80]} in {paths.named(f[:1])}" for k, f in [*kinds.items()][:3])
             raise InputError(f"{reading.where}: `{name}` is {found}. Write the parts alike.")
     present = [set(_nested_names(own.items())) for own in types]
+    warnings = []
     for path in sorted(set().union(*present)):
         lacking = [file for part, own in zip(parts, present, strict=True) if path not in own for file in part.files]
         if lacking and path[0] in wanted and all(map(reading.uses, path)) and not path[0].startswith("_recmetrics"):
-            report_lack(reading, ".".join(path), lacking)
-    return stacked(
-        [
-            part.rows.select(
-                *(converted(each, wanted[name]).alias(name) for each in schema if (name := names[each.name]) in wanted)
-            )
-            for part, schema in zip(parts, schemas, strict=True)
-        ]
-    )
+            warnings.append(lack_warning(".".join(path), lacking))
+    alike = []
+    for part, schema in zip(parts, schemas, strict=True):
+        kept = {names[each.name]: each for each in schema if names[each.name] in wanted}
+        alike.append(part.rows.select(*(converted(each, wanted[name]).alias(name) for name, each in kept.items())))
+    return Parsed(stacked(alike), warnings)
 
 
-def report_lack(reading: Reading, column: str, files: list[str]) -> None:
-    reading.warn(
+def lack_warning(column: str, files: list[str]) -> str:
+    return (
         f"`{column}` is missing from {paths.named(sorted(files))}, though other parts have it, and counts as empty "
         "there. Add it to those files, or leave them out."
     )

@@ -10,7 +10,7 @@ from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.store.files import without_wildcards
 
 COLUMNAR = ("parquet", "orc", "avro")
-_COMPRESSIONS = (".gz", ".bz2", ".zst", ".snappy", ".lz4", ".deflate")
+_COMPRESSIONS = (".gz", ".bz2", ".zst", ".zstd", ".gzip", ".snappy", ".lz4", ".deflate")
 _FORMATS = {
     ".parquet": "parquet", ".pq": "parquet", ".orc": "orc", ".avro": "avro", ".csv": "csv", ".tsv": "csv",
     ".json": "json", ".jsonl": "json", ".ndjson": "json", ".out": "personalize",
@@ -22,6 +22,10 @@ _Each = TypeVar("_Each")
 def format_by_name(file: str) -> str | None:
     name = PurePosixPath(file.lower())
     return _FORMATS.get((name.with_suffix("") if name.suffix in _COMPRESSIONS else name).suffix)
+
+
+def is_compressed(file: str) -> bool:
+    return file.lower().endswith(_COMPRESSIONS)
 
 
 def is_pattern(path: str) -> bool:

@@ -8,7 +8,7 @@ from recmetrics_spark.inputs.layout import ERROR_LINE
 from recmetrics_spark.inputs.readers import paths
 from recmetrics_spark.inputs.readers.json_records import scan_records
 from recmetrics_spark.inputs.readers.listing import Listing, texts
-from recmetrics_spark.inputs.readers.scan import Parsed
+from recmetrics_spark.inputs.readers.reading import Parsed
 
 _FIELDS = [
     T.StructField("input", T.StructType(texts(["userId", "itemId"]))),
@@ -20,8 +20,9 @@ _FIELDS = [
 def read_personalize(listing: Listing) -> Parsed:
     """The order is that of `recommendedItems`: promoted items stand out of score order."""
     outputs = [file for file in listing.files if paths.format_by_name(file) == "personalize"] or listing.files
+    warnings = []
     if others := sorted(set(listing.files) - set(outputs)):
-        listing.reading.warn(f"not read, being no .out file: {paths.named(others)}. End the path with /*.out.")
+        warnings.append(f"not read, being no .out file: {paths.named(others)}. End the path with /*.out.")
     user, item, items, error = map(F.col, ["input.userId", "input.itemId", "output.recommendedItems", "error"])
     counted = {"users": user.isNotNull(), "related": item.isNotNull(), "answers": items.isNotNull() | error.isNotNull()}
     found = scan_records(listing.only(outputs), T.StructType(_FIELDS), counted)
@@ -34,4 +35,5 @@ def read_personalize(listing: Listing) -> Parsed:
     columns |= {"items": F.when(error.isNull(), items), ERROR_LINE: error.isNotNull()}
     if found.total("users"):
         columns["user_id"] = user
-    return Parsed(parsed.rows.withColumns(columns).drop("input", "output", "error"), parsed.filled)
+    rows = parsed.rows.withColumns(columns).drop("input", "output", "error")
+    return Parsed(rows, [*warnings, *parsed.warnings], parsed.filled)

@@ -1,50 +1,69 @@
-"""Leaves out the partition folders that a `filter` rules out, so that their files are neither opened nor judged."""
+"""Leaves out the partition folders that a `filter` rules out, so that their files are never opened."""
 
-import json
 import re
 from dataclasses import replace
 
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+from pyspark.sql import DataFrame
 
-from recmetrics_spark.errors import InputError
+from recmetrics_spark.errors import ConfigError, InputError
 from recmetrics_spark.inputs.readers import paths
-from recmetrics_spark.inputs.readers.listing import Listing, texts
-from recmetrics_spark.inputs.shaping import filtered
+from recmetrics_spark.inputs.readers.listing import Listing
+from recmetrics_spark.inputs.shaping import loss_warning, typed_filter, untyped, with_types
 from recmetrics_spark.names import matching
-from recmetrics_spark.sql import parsed
+from recmetrics_spark.spark.failures import explained
+from recmetrics_spark.sql import literal, parsed
 
 _FOLDER = "_recmetrics_folder"
 
 
-def pruned(listing: Listing) -> Listing:
+def pruned(listing: Listing) -> tuple[Listing, str | None]:
+    """The files that are left, and what is left of the filter."""
     reading, source = listing.reading, listing.reading.source
-    reshaped = [*source.columns, "timestamp"]
-    keys = [name for name in listing.partitions if not matching(name, reshaped)]
+    keys = [name for name in listing.partitions if not matching(name, [*source.columns, "timestamp"])]
     if not source.filter or not keys or source.select not in ([], ["*"]):
-        return listing
-    if not (condition := _on_folders(source.filter, keys, f"{reading.where}: `filter`")):
-        return listing
-    folders = {paths.folder_of(file): paths.partition_values(file) for file in listing.files}
-    table = json.dumps([values | {_FOLDER: folder} for folder, values in folders.items()])
-    schema = T.ArrayType(T.StructType(texts([*keys, _FOLDER])))
-    rows = reading.spark.range(0, 1, 1, 1).select(F.inline(F.from_json(F.lit(table), schema)))
-    rows = filtered(rows, source.model_copy(update={"filter": condition}), reading.where, reading.findings)
-    kept = {row[_FOLDER] for row in rows.collect()}
+        return listing, source.filter
+    what = f"{reading.where}: `filter`"
+    on_folders, on_rows = _divided(source.filter, keys, what)
+    if not on_folders:
+        return listing, source.filter
+    folders = _folders(listing, keys)
+    condition = typed_filter(folders, on_folders, reading)
+    examples = [f"if({value.lost}, {field.sql}, null)" for field, value in condition.losses.items()]
+    with explained(what, ConfigError):
+        verdicts = folders.selectExpr(_FOLDER, condition.sql, *examples).collect()
+    warnings = list(listing.warnings)
+    for place, (field, value) in enumerate(condition.losses.items(), start=2):
+        if lost := [row[place] for row in verdicts if row[place]]:
+            warnings.append(loss_warning(reading, "`filter`", field, value.check, len(lost), len(verdicts), lost[0]))
+    kept = {folder for folder, is_kept, *_ in verdicts if is_kept}
     if not kept:
         raise InputError(f"{reading.where} has no rows after `filter: {source.filter}`. Check the path and the date.")
-    return replace(listing.only(file for file in listing.files if paths.folder_of(file) in kept), unpruned=listing)
+    chosen = listing.only(file for file in listing.files if paths.folder_of(file) in kept)
+    return replace(chosen, unpruned=listing, warnings=warnings), on_rows or None
 
 
-def _on_folders(condition: str, keys: list[str], what: str) -> str:
-    """The part of a condition that reads only these columns."""
+def _folders(listing: Listing, keys: list[str]) -> DataFrame:
+    """A row for each folder. Spark works out a table of literals with no job."""
+    folders = {paths.folder_of(file): paths.partition_values(file) for file in listing.files}
+    rows = []
+    for folder, values in folders.items():
+        cells = [folder, *(values[key] for key in keys)]
+        rows.append(f"({', '.join('string(null)' if cell is None else literal(cell) for cell in cells)})")
+    table = listing.reading.spark.sql(f"values {', '.join(rows)}").toDF(_FOLDER, *keys)
+    return with_types(untyped(table, keys), listing.reading.source)
+
+
+def _divided(condition: str, keys: list[str], what: str) -> tuple[str, str]:
+    """The part of a condition that reads only these columns, and the rest."""
     from recmetrics_spark.sql.conditions import conjuncts  # sqlglot is slow to import
 
     def reads_only_keys(sql: str) -> bool:
         found = [matching(reference.parts[0], keys) for reference in parsed(sql, what).references]
-        return (
-            bool(found) and all(found) and not re.search(r"(?i)\b(rand(om|n)?|uuid)\s*\(", sql)
-        )  # a draw is made for each row
+        is_drawn_for_each_row = re.search(r"(?i)\b(rand(om|n)?|uuid)\s*\(", sql)
+        return bool(found) and all(found) and not is_drawn_for_each_row
 
     parsed(condition, what)
-    return " and ".join(f"({side}\n)" for side in conjuncts(condition) if reads_only_keys(side))
+    sides: dict[bool, list[str]] = {True: [], False: []}
+    for side in conjuncts(condition):
+        sides[reads_only_keys(side)].append(f"({side}\n)")
+    return " and ".join(sides[True]), " and ".join(sides[False])

@@ -1,17 +1,16 @@
-"""What every reader is told about the source that it reads."""
+"""What every reader is told about the source that it reads, and what it gives back."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.config.sources import Source
 from recmetrics_spark.names import name_key
-from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.spark.caching import Cache
 
 _READ_UNASKED = {
@@ -30,7 +29,6 @@ class Reading:
     input: str
     source: Source
     cache: Cache
-    findings: Findings
     # The names that the job may read, or None for all. Parts may differ in other columns without a word.
     used: frozenset[str] | None = None
     # For a sample, the most rows to read.
@@ -45,13 +43,24 @@ class Reading:
     def uses(self, column: str) -> bool:
         return self.used is None or name_key(column) in map(name_key, self.used)
 
-    def warn(self, text: str) -> None:
-        self.findings.warn(f"{self.input}: {text}")
+
+@dataclass(frozen=True)
+class Parsed:
+    """What a reader gives. A file's rows have its FILE; in text, MALFORMED holds a line that does not parse."""
+
+    rows: DataFrame
+    warnings: Sequence[str] = ()
+    # The files that gave a row, where that is known without another pass.
+    filled: list[str] | None = None
+    # Whether all folders were read after all, as the filter means a column of the files.
+    is_unpruned: bool = False
+    # Whether the text shows lists of objects, whose order is then worth a look.
+    prints_objects: bool = False
 
 
 def used_names(input_name: str, source: Source, options: Options | None) -> frozenset[str]:
     """Our own names, and every word of the config that could name a column: too many, rather than too few."""
-    settings = [source.select, source.filter, source.columns]
+    settings = [source.select, source.filter, source.columns, list(source.types)]
     if options:
         settings += options.model_dump(exclude={"metrics", "population", "references", "baseline"}).values()
     texts = list(_texts(settings))

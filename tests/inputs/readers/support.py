@@ -1,26 +1,22 @@
-"""Writes files and reads them as the job would, without evaluating anything."""
+"""Writes files, runs the job on them as recommendations, and shows which items it read."""
 
-from contextlib import closing
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from recmetrics_spark.config.options import Options
-from recmetrics_spark.config.sources import Source
-from recmetrics_spark.inputs.readers.reading import Reading, used_names
-from recmetrics_spark.inputs.sources import SourceReader
-from recmetrics_spark.quality.findings import Findings
-from recmetrics_spark.spark.caching import Cache
+from recmetrics_spark import run
 
 
 @dataclass
 class Read:
-    rows: list[dict]
+    items: dict[str, list[str]]
     warnings: list[str]
 
-    def column(self, name):
-        return sorted((row[name] for row in self.rows), key=str)
+    def about(self, word):
+        return [warning for warning in self.warnings if word in warning]
 
     def warned(self, *phrases):
         return any(all(phrase in warning for phrase in phrases) for warning in self.warnings)
@@ -37,9 +33,29 @@ def write(folder, files):
     return folder
 
 
-def read(spark, path, relevance=None, **keys):
-    source, findings = Source(path=path, **keys), Findings()
-    used = used_names("interactions", source, Options(relevance=relevance))
-    with closing(Cache()) as cache:
-        rows = SourceReader().read(Reading(spark, "interactions", source, cache, findings, used))
-        return Read([row.asDict(recursive=True) for row in rows.collect()], findings.warnings)
+def columns(item, **others):
+    """One shown item."""
+    return {"user_id": ["u"], "item_id": [item], "score": [1]} | {name: [each] for name, each in others.items()}
+
+
+def showing(*sqls, **keys):
+    """A source whose items are the values of some SQL, so that the job's result shows them."""
+    values = ", ".join(f"coalesce(string({sql}), 'null')" for sql in sqls)
+    return {"select": ["'u' as user_id", "1 as score", f"concat_ws(' ', {values}) as item_id"], **keys}
+
+
+def read_all(sources, **options):
+    """One run, in which each source is a model."""
+    with tempfile.TemporaryDirectory() as folder:
+        events = write(Path(folder), {"events.parquet": {"user_id": ["u"], "item_id": ["a"]}})
+        lists = [{"model": model, **source} for model, source in sources.items()]
+        inputs = {"recommendations": lists, "interactions": events}
+        with run({"inputs": inputs, "evaluate": {"metrics": "mrr", **options}}) as result:
+            items = {model: [] for model in sources}
+            for model, item in result.item_exposure.where("k is null").select("model", "item_id").collect():
+                items[model].append(str(item))
+            return Read({model: sorted(each) for model, each in items.items()}, result.warnings)
+
+
+def read(path, **keys):
+    return read_all({"only": {"path": path, **keys}})

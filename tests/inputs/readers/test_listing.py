@@ -1,72 +1,97 @@
 """Every file under a path is read or named, and markers are neither."""
 
+import pyarrow as pa
 import pytest
 
 from recmetrics_spark import InputError
 from recmetrics_spark.inputs.readers import paths
-from recmetrics_spark.inputs.readers.hidden import hidden_files
-from recmetrics_spark.store.files import without_wildcards
-from tests.inputs.readers.support import read, write
+from tests.inputs.readers.support import columns, read, read_all, write
+
+pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.portable]
 
 MARKERS = dict.fromkeys(["_SUCCESS", "._SUCCESS.crc", "_committed_12", "_started_12", "dt=1_$folder$"], "")
+HIDDEN = [".part.json.gz", "_temporary/0/part.parquet", "a.csv._COPYING_"]
+BOOKKEEPING = [".b.csv.crc", "._a.csv", ".DS_Store", ".ipynb_checkpoints/a.csv"]
+NAMES = ["r[1].csv", "r1.csv", "s{a,b}?.csv", "sax.csv", "old [2]/t.csv", "u1.csv", "u2.csv", "u3.csv"]
+PARQUET = MARKERS | {"a b.parquet": columns("a"), "zero.parquet": "", "redo/b.parquet": columns("b")}
 
 
 def csv(item):
-    return f"user_id,item_id\nu,{item}\n"
+    return f"user_id,item_id,score\nu,{item},1\n"
 
 
-@pytest.mark.portable
-def test_files_beside_partitions_and_empty_or_hidden_ones_are_named(spark, tmp_path):
-    files = {"dt=1/a.csv": csv("a"), "dt=2/b.csv": csv("b"), "dt=2/zero.csv": "", "dt=2/_hidden.csv": csv("h")}
-    found = read(spark, write(tmp_path, MARKERS | files | {"late.csv": csv("l"), "dt=2/redo/c.csv": csv("c")}))
-    assert found.column("item_id") == ["a", "b", "c"]
-    assert len(found.warnings) == 3
+@pytest.fixture(scope="module")
+def found(spark, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("listing")
+    nights = {"dt=1/a.csv": csv("a"), "dt=2/b.csv": csv("b"), "dt=2/zero.csv": "", "dt=2/_hidden.csv": csv("h")}
+    files = {
+        "strays": MARKERS | nights | {"late.csv": csv("l"), "dt=2/redo/c.csv": csv("c")},
+        "columnar/dt=1": PARQUET,
+        "_unseen": MARKERS | {"a.csv": csv("a")} | dict.fromkeys(HIDDEN + BOOKKEEPING, "x"),
+        "pruned": {"dt=1/a.parquet": "damaged", "dt=1/zero.parquet": "", "dt=2%3A0/b.parquet": columns("b")},
+        "dated": {f"dt={day}/a.csv": csv(day) for day in ("2026-02-28", "20260301", "2026-03-02", "latest")},
+        "own": {
+            "dt=1/a.csv": "user_id,item_id,score,dt\nu,a,1,2\nu,b,1,1\n",
+            "dt=2/a.csv": "user_id,item_id,score,dt\nu,c,1,1\n",
+        },
+        "named": {name: csv(number) for number, name in enumerate(NAMES)},
+        "keyed [2]": {"dt=1/a.csv": csv("a"), "dt=2/a.csv": csv("b")},
+    }
+    sources = {name: {"path": write(folder / name, each)} for name, each in files.items()}
+    sources["pruned"]["filter"] = "dt = '2:0' and item_id != 'a'"
+    sources["dated"]["filter"] = "dt in ('2026-03-01', '2026-03-02')"
+    sources["own"]["filter"] = "dt = 2"
+    sources["named"]["path"] = [f"{folder}/named/{name}" for name in (*NAMES[0:3:2], "old [2]/*.csv", "u[12].csv")]
+    sources["keyed [2]"] = {"path": [folder / f"keyed [2]/dt={day}" for day in (1, 2)], "filter": "dt > 1"}
+    return read_all(sources)
+
+
+def test_files_beside_partitions_and_empty_or_hidden_ones_are_named(found):
+    assert (found.items["strays"], len(found.about("/strays/"))) == (["a", "b", "c"], 3)
     assert found.warned("outside the key=value folders", "late.csv.")
     assert found.warned("nothing is in", "zero.csv.")
     assert found.warned("hides", "_hidden.csv.")
 
 
-@pytest.mark.parametrize("is_local", [True, False], ids=["on this machine", "seen through Spark alone"])
-def test_subfolders_and_empty_parquet_parts_are_named(spark, tmp_path, monkeypatch, is_local):
-    if not is_local:
-        monkeypatch.setattr(paths, "on_this_machine", lambda file: None)
-    files = {"a b.parquet": {"item_id": ["a"]}, "zero.parquet": "", "redo/b.parquet": {"item_id": ["b"]}}
-    found = read(spark, write(tmp_path / "dt=1", MARKERS | files))
-    assert found.column("item_id") == ["a"]
-    assert len(found.warnings) == 2
+def test_subfolders_and_empty_parquet_parts_are_named(found):
+    assert (found.items["columnar/dt=1"], len(found.about("/columnar/"))) == (["a"], 2)
     assert found.warned("subfolder", "redo/b.parquet.", "recursiveFileLookup")
     assert found.warned("nothing is in", "zero.parquet.")
 
 
-@pytest.mark.portable
-def test_folders_that_the_filter_rules_out_are_not_opened(spark, tmp_path):
-    files = {"dt=1/a.parquet": "damaged", "dt=1/zero.parquet": "", "dt=2%3A0/b.parquet": {"item_id": ["b"]}}
-    found = read(spark, write(tmp_path, files), filter="dt = '2:0' and item_id != 'a'")
-    assert (found.rows, found.warnings) == ([{"item_id": "b", "dt": "2:0"}], [])
+def test_only_hidden_files_that_look_like_data_count(found):
+    (warning,) = found.about("/_unseen/")
+    assert all(name in warning for name in HIDDEN) and "more" not in warning
 
 
-@pytest.mark.portable
-def test_a_name_is_taken_as_it_is_before_it_is_taken_as_a_pattern(spark, tmp_path):
-    names = ["r[1].csv", "r1.csv", "s{a,b}?.csv", "sax.csv", "old [2]/t.csv", "u1.csv", "u2.csv", "u3.csv"]
-    write(tmp_path, {name: csv(number) for number, name in enumerate(names)})
-    found = read(spark, [f"{tmp_path}/{name}" for name in ("r[1].csv", "s{a,b}?.csv", "old [2]/*.csv", "u[12].csv")])
-    assert (found.column("item_id"), found.warnings) == (["0", "2", "4", "5", "6"], [])
+def test_folders_that_the_filter_rules_out_are_not_opened(found):
+    assert (found.items["pruned"], found.about("/pruned/")) == (["b"], [])
 
 
-def test_files_at_different_depths_of_partitions_are_refused_by_folder(spark, tmp_path):
+def test_a_folder_is_picked_by_its_date_however_that_is_spelt(found):
+    assert found.items["dated"] == ["2026-03-02", "20260301"]
+
+
+def test_a_column_of_the_file_hides_that_of_the_folder(found):
+    assert found.items["own"] == ["a"]
+
+
+def test_a_name_is_taken_as_it_is_before_it_is_taken_as_a_pattern(found):
+    assert (found.items["named"], found.about("/named/")) == (["0", "2", "4", "5", "6"], [])
+    assert found.items["keyed [2]"] == ["b"]
+
+
+def test_files_that_only_spark_can_reach_are_read_alike(tmp_path, monkeypatch, setting):
+    monkeypatch.setattr(paths, "on_this_machine", lambda file: None)
+    setting("spark.sql.legacy.parquet.nanosAsLong", "false")
+    files = PARQUET | {"nanos.parquet": columns("n") | {"at": pa.array([1], pa.timestamp("ns"))}}
+    sources = {"parquet": write(tmp_path / "p", files), "csv": write(tmp_path / "c", {"a.csv": csv("c")})}
+    found = read_all({model: {"path": path} for model, path in sources.items()})
+    assert found.items == {"parquet": ["a", "n"], "csv": ["c"]}
+    assert found.warned("nothing is in", "zero.parquet.")
+
+
+def test_files_at_different_depths_of_partitions_are_refused_by_folder(tmp_path):
     with pytest.raises(InputError, match=r"dt=2.*equally deep") as raised:
-        read(spark, write(tmp_path, {"dt=1/hour=1/a.csv": csv("a"), "dt=2/b.csv": csv("b")}))
+        read(write(tmp_path, {"dt=1/hour=1/a.csv": csv("a"), "dt=2/b.csv": csv("b")}))
     assert len(str(raised.value)) < 800
-
-
-def test_only_hidden_files_that_look_like_data_count(tmp_path):
-    data = ["_late.csv", ".part.json.gz", "_temporary/0/part.parquet", "a.csv._COPYING_"]
-    others = ["a.csv", "_dt=1/a.csv", ".a.csv.crc", "._a.csv", ".DS_Store", "_metadata", ".ipynb_checkpoints/a.csv"]
-    write(tmp_path / "_logs", dict.fromkeys(data + others, "x") | MARKERS)
-    assert hidden_files([f"{tmp_path}/_logs/"]) == sorted(f"{tmp_path}/_logs/{name}" for name in data)
-    assert hidden_files([f"{tmp_path}/_logs/*.csv", "s3://bucket/logs"]) == [f"{tmp_path}/_logs/_late.csv"]
-
-
-def test_partition_keys_are_kept_under_a_folder_with_brackets():
-    assert paths.partition_root([without_wildcards("old [2]/dt=1"), without_wildcards("old [2]/dt=2")]) == "old [2]"
-    assert paths.partition_root(["old[12]/dt=*"]) is None

@@ -1,22 +1,23 @@
-"""The schema of a Parquet file with nanosecond times, which Spark can read as numbers but refuses to infer."""
+"""Spark's schema for a Parquet file, from its footer. That takes no job, and allows nanosecond times."""
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_type
 
-_FOOTER_BYTES = 16_000_000
 _AS_SPARK_READS = {
     pa.uint8(): T.ShortType(), pa.uint16(): T.IntegerType(), pa.uint32(): T.LongType(),
-    pa.uint64(): T.DecimalType(20, 0), pa.large_string(): T.StringType(), pa.large_binary(): T.BinaryType(),
+    pa.uint64(): T.DecimalType(20, 0), pa.large_string(): T.StringType(), 
+    pa.large_binary(): T.BinaryType(), pa.null(): T.IntegerType(),
+    pa.date64(): T.DateType(), pa.timestamp("s"): T.TimestampType(),
 }  # fmt: skip
 
 
-def schema_with_nanoseconds(file: DataFrame) -> T.StructType:
-    """`file` is loaded as `binaryFile`, since only Spark may be able to reach it."""
-    (tail,) = file.selectExpr(f"substring(content, -int(least(length, {_FOOTER_BYTES})))").collect()[0]
-    return _struct(list(pq.read_schema(pa.BufferReader(bytes(tail)))))
+def read_footer(file: object) -> tuple[T.StructType, int]:
+    """The schema and the number of rows, of a path or of a buffer with the file's end."""
+    # Parquet has no times in seconds, so that unit marks the old INT96 ones, which Spark takes for instants.
+    with pq.ParquetFile(file, coerce_int96_timestamp_unit="s") as parquet:
+        return _struct(list(parquet.schema_arrow)), parquet.metadata.num_rows
 
 
 def _struct(fields: list[pa.Field]) -> T.StructType:
@@ -36,6 +37,13 @@ def _type(kind: pa.DataType) -> T.DataType | None:
     if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         element = _type(kind.value_type)
         return element and T.ArrayType(element)
+    if pa.types.is_map(kind):
+        key, item = _type(kind.key_type), _type(kind.item_type)
+        return T.MapType(key, item) if key and item else None
+    if str(kind) == "string_view":  # by name, as an older pyarrow lacks the views
+        return T.StringType()
+    if pa.types.is_fixed_size_binary(kind) or str(kind) == "binary_view":
+        return T.BinaryType()
     if pa.types.is_time(kind):
         return None
     try:
