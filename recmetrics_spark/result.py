@@ -62,6 +62,11 @@ class Result:
         return self._night.arrow("experiment").to_pandas()
 
     @cached_property
+    def experiment_segments(self) -> pd.DataFrame:
+        """The lift of the test's metric and guardrails in each segment value, since its start."""
+        return self._night.arrow("experiment_segments").to_pandas()
+
+    @cached_property
     def slots(self) -> pd.DataFrame:
         """The lists, hits and click-through rate of each model's slots."""
         return self._night.arrow("slots").to_pandas()

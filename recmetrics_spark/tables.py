@@ -44,7 +44,12 @@ SCHEMAS = {
         model="string", baseline="string", metric="string", role="string", users="int64", baseline_users="int64",
         value="double", baseline_value="double", difference="double", relative_difference="double", **_INTERVAL,
         **_RELATIVE_INTERVAL, p_value="double", detectable="double", split_p_value="double", decision="string",
-        reason="string",
+        reason="string", variance_reduction="double", cap="double", uncapped_relative_difference="double",
+    ),
+    "experiment_segments": dict(
+        model="string", baseline="string", **_SLICE, role="string", users="int64", baseline_users="int64",
+        value="double", baseline_value="double", difference="double", relative_difference="double", **_INTERVAL,
+        **_RELATIVE_INTERVAL, p_value="double",
     ),
     "slots": dict(model="string", slot="int64", lists="int64", hits="int64", ctr="double"),
     "item_groups": dict(
@@ -97,7 +102,9 @@ class Night:
     shadows: list[str] = field(default_factory=list)
     clues: Clues | None = None
     experiment: list[Row] = field(default_factory=list)
+    experiment_segments: list[Row] = field(default_factory=list)
     # Beside `experiment`: its start, days and guardrails, the segment values with `losses`, and the earlier `looks`.
+    # Where the test has them: `user_metrics` and `interleaving` as in the config, and the `pre_days` that CUPED used.
     experiment_notes: dict[str, Any] = field(default_factory=dict)
     # What the stored sums hold; see `nightly_sums.note`. Empty for a night that was stored without them.
     sums: dict[str, Any] = field(default_factory=dict)

@@ -50,8 +50,8 @@ def test_public_names():
         "split",
     ]
     members = (
-        "causes changes close comparisons diagnostics experiment gates item_exposure item_groups item_popularity "
-        "metrics per_unit report slots warnings weights"
+        "causes changes close comparisons diagnostics experiment experiment_segments gates item_exposure item_groups "
+        "item_popularity metrics per_unit report slots warnings weights"
     )
     assert [name for name in dir(recmetrics_spark.Result) if name[0] != "_"] == members.split()
 
@@ -206,7 +206,9 @@ def test_columns_of_the_small_tables():
         "causes": "model metric rank kind segment segment_value share reason",
         "experiment": "model baseline metric role users baseline_users value baseline_value difference "
         "relative_difference std_error ci_low ci_high relative_ci_low relative_ci_high p_value detectable "
-        "split_p_value decision reason",
+        "split_p_value decision reason variance_reduction cap uncapped_relative_difference",
+        "experiment_segments": f"model baseline {within} role users baseline_users value baseline_value difference "
+        "relative_difference std_error ci_low ci_high relative_ci_low relative_ci_high p_value",
         "weights": "model metric support effective_n largest",
         "slots": "model slot lists hits ctr",
         "item_groups": "model group group_value k catalog_share exposure_share hit_share ctr",

@@ -1,6 +1,6 @@
 """The rows of `experiment`, from the totals of all the test's nights."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from recmetrics_spark.config.experiment import Experiment
@@ -61,21 +61,27 @@ def experiment_rows(evidence: Evidence) -> list[Row]:
     return rows
 
 
-def segment_losses(evidence: Evidence) -> list[Row]:
-    """The segment values in which an arm clearly loses. One metric's values share the chance of a false alarm."""
-    losses = []
+def segment_lifts(evidence: Evidence) -> Iterator[tuple[Key, Lift]]:
+    """Of the metric and the guardrails. One metric's segment values share the chance of a false alarm."""
     for metric in evidence.plan.metrics:
-        role = "metric" if metric == evidence.plan.metric else "guardrail"
-        keys = [
-            key
-            for key in evidence.sums
-            if key.metric == metric and key.segment != OVERALL and key.model in evidence.arms
-            if min(sums.clusters for sums in _both_arms(evidence, key)) >= FEWEST_USERS
-        ]
-        for key in keys:
-            if (lift := _lift(evidence, key, len(keys))).is_lost():
-                losses.append(_row(evidence, key.model, role, lift) | key._asdict())
-    return losses
+        keys = [key for key in evidence.sums if key.metric == metric and key.segment != OVERALL]
+        keys = sorted(key for key in keys if key.model in evidence.arms)
+        tests = sum(_lift(evidence, key, 1).fewest_users >= FEWEST_USERS for key in keys)
+        yield from ((key, _lift(evidence, key, max(tests, 1))) for key in keys)
+
+
+def segment_rows(lifts: Iterable[tuple[Key, Lift]], baseline: str) -> list[Row]:
+    """The rows of `experiment_segments`. Too few users have values, but no interval."""
+    rows = []
+    for key, lift in lifts:
+        known = lift.numbers() if lift.fewest_users >= FEWEST_USERS else lift.values()
+        known |= key._asdict() | {"baseline": baseline, "role": "metric" if lift.tolerated is None else "guardrail"}
+        rows.append({name: known.get(name) for name in SCHEMAS["experiment_segments"]})
+    return rows
+
+
+def segment_losses(lifts: Iterable[tuple[Key, Lift]], baseline: str) -> list[Row]:
+    return segment_rows([(key, lift) for key, lift in lifts if lift.is_lost()], baseline)
 
 
 def _row(evidence: Evidence, arm: str, role: str, lift: Lift) -> Row:

@@ -63,17 +63,22 @@ class Lift:
         # A guardrail may just meet its bound, as when it is 0 in both arms.
         return least > 0 or (least == 0 and self.tolerated is not None)
 
-    def numbers(self) -> Row:
-        """Those of its columns in `experiment` that are defined."""
+    def values(self) -> Row:
+        """Those of its columns in `experiment` that are defined, and need no error."""
         ours, theirs = self.arm.value, self.baseline.value
         row: Row = {"metric": self.metric, "value": ours, "baseline_value": theirs}
         row |= {"users": int(self.arm.clusters), "baseline_users": int(self.baseline.clusters)}
         if ours is None or theirs is None:
             return row
         difference = 0.0 if math.isclose(ours, theirs, rel_tol=TIE) else ours - theirs
-        row |= {"difference": difference, "relative_difference": difference / abs(theirs) if theirs else None}
+        return row | {"difference": difference, "relative_difference": difference / abs(theirs) if theirs else None}
+
+    def numbers(self) -> Row:
+        """Its values, with their intervals."""
+        row = self.values()
         if self._variances is None:
             return row
+        ours, theirs, difference = row["value"], row["baseline_value"], row["difference"]
         error, critical_value = math.sqrt(sum(self._variances)), self.sequence.critical_value
         return row | {
             "std_error": error,

@@ -15,7 +15,7 @@ from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.engine import nightly_sums
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.inference.decision_rules import Progress
-from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_losses
+from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_lifts, segment_losses, segment_rows
 from recmetrics_spark.inference.labels import better_in
 from recmetrics_spark.inference.launch import Launch, Morning, launches
 from recmetrics_spark.names import matching, spelt_as_in
@@ -67,7 +67,7 @@ def add_experiment(
     mornings = [_morning(each, plan, pool, is_past=True) for each in before.values()]
     ended = launches([*mornings, _morning(pool.last, plan, pool, is_past=False)], arms, baseline)
     warnings: list[str] = []
-    night.experiment = []
+    night.experiment, night.experiment_segments = [], []
     night.experiment_notes = {
         "start": str(plan.start),
         "days": 0,
@@ -82,7 +82,9 @@ def add_experiment(
         evidence, warnings = _evidence(night, config, plan, usable, tonight, list(left_out), list(ended))
         night.experiment = experiment_rows(evidence)
         night.experiment_notes["days"] = evidence.progress.days
-        night.experiment_notes["losses"] = segment_losses(evidence)[:_MOST_LOSSES_KEPT]
+        lifts = list(segment_lifts(evidence))
+        night.experiment_segments = segment_rows(lifts, baseline)
+        night.experiment_notes["losses"] = segment_losses(lifts, baseline)[:_MOST_LOSSES_KEPT]
         if left_out:
             warnings.append(" ".join(["The experiment leaves out some dates.", *explained_dates(left_out)]))
     for arm, launch in ended.items():
@@ -200,6 +202,8 @@ def _repeat(arm: str, launch: Launch, decided: Night, night: Night, pool: Pool) 
 
     notes, then = night.experiment_notes, decided.experiment_notes
     night.experiment += map(launch.repeated, own(decided.experiment))
+    (run,) = (each.run for each in pool.nights if each.night is decided)
+    night.experiment_segments += own(pool.store.table(run, "experiment_segments").to_pylist())
     notes["losses"] += own(then["losses"])
     notes["guardrails"] = then["guardrails"] | notes["guardrails"]
     notes["days"] = max(notes["days"], then["days"])

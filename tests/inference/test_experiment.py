@@ -15,7 +15,7 @@ from recmetrics_spark.inference.alerts import alerts
 from recmetrics_spark.inference.decision_rules import Progress
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.estimates import Key
-from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_losses
+from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_lifts, segment_losses
 from recmetrics_spark.inference.lift import Lift
 from recmetrics_spark.inference.sample_ratio import ArmSizes
 from recmetrics_spark.inference.sequential import ConfidenceSequence
@@ -202,7 +202,11 @@ def test_it_is_said_with_the_lift_the_users_the_days_and_the_segments_that_lose(
     values = {"all": 11, "phone": 12, "tablet": 9.5, "tv": 9.97}
     sums = {key("control", value=value): arm(10) for value in values}
     found = evidence(sums | {key("new", value=value): arm(mean) for value, mean in values.items()})
-    notes = {"days": 7, "losses": segment_losses(found), "looks": [{"model": "new", "decision": "continue"}]}
+    notes = {
+        "days": 7,
+        "losses": segment_losses(segment_lifts(found), "control"),
+        "looks": [{"model": "new", "decision": "continue"}],
+    }
     night = Night(experiment=experiment_rows(found), experiment_notes=notes)
     (said,) = decisions(night)
     assert [said.headline, *said.details] == [
