@@ -103,7 +103,8 @@ class Night:
     clues: Clues | None = None
     experiment: list[Row] = field(default_factory=list)
     experiment_segments: list[Row] = field(default_factory=list)
-    # Beside `experiment`: its start, days and guardrails, the segment values with `losses`, and the earlier `looks`.
+    # Beside `experiment`: its start, days, min_days, guardrails and `skipped` dates, the segment values with `losses`,
+    # and the earlier `looks`. A period that overlaps a test and decides nothing has only its `start` and `arms`.
     # Where the test has them: `user_metrics` and `interleaving` as in the config, and the `pre_days` that CUPED used.
     experiment_notes: dict[str, Any] = field(default_factory=dict)
     # What the stored sums hold; see `nightly_sums.note`. Empty for a night that was stored without them.

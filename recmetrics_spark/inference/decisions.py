@@ -1,7 +1,10 @@
 """Each arm's decision as a product manager would say it. The terminal, the report and notifications read it here."""
 
+import datetime
 from dataclasses import dataclass
+from itertools import takewhile
 
+from recmetrics_spark.config.dates import spans
 from recmetrics_spark.errors import quoted
 from recmetrics_spark.tables import Night, Row
 
@@ -19,7 +22,11 @@ class Decision:
     model: str
     decision: str
     headline: str
-    # Sentences: the lift with its users and days, the reason, the guardrails, and any segments that lose.
+    # Its users and days.
+    size: str
+    # Sentences: when it was reached, the dates that are skipped, and any segments that lose.
+    remarks: list[str]
+    # All of it as sentences: the lift, the reason, the guardrails and the remarks.
     details: list[str]
     # Whether the night before said otherwise.
     is_new: bool
@@ -35,21 +42,40 @@ def _decision(row: Row, night: Night) -> Decision:
     launch = notes.get("ended", {}).get(model)
     days = (launch or notes)["days"]
     size = f"{row['users'] + row['baseline_users']:,} users in {days:,} day{'s' * (days != 1)}"
+    looks = [look for look in notes["looks"] if look["model"] == model]
+    remarks = [] if launch else _course(row["decision"], looks)
+    if skipped := notes.get("skipped"):
+        remarks.append(f"The test skips {spans(list(map(datetime.date.fromisoformat, skipped)))}.")
     if row["decision"] == "invalid":  # a lift would be quoted, whatever stood beside it
-        details = [row["reason"], f"Its numbers, from {size}, cannot be trusted."]
+        remarks.insert(0, f"Its numbers, from {size}, cannot be trusted.")
+        details = [row["reason"]]
     else:
-        losses = [loss for loss in notes["losses"] if loss["model"] == model]
+        remarks += _losses([loss for loss in notes["losses"] if loss["model"] == model], night.confidence)
         details = [f"{_lift(row, night.confidence)}, from {size}.", row["reason"], *_guardrails(model, night)]
-        details += _losses(losses, night.confidence)
-    before = [look["decision"] for look in notes["looks"] if look["model"] == model]
-    if row["decision"] == "invalid" and before[-1:] in (["ship"], ["stop"]):
-        details.append(f"If you began to move users on this date, the last `{before[-1]}` returns with the next night.")
-    return Decision(model, row["decision"], headline, details, before[-1:] != [row["decision"]])
+    is_new = not looks or looks[-1]["decision"] != row["decision"]
+    return Decision(model, row["decision"], headline, size, remarks, details + remarks, is_new)
+
+
+def _course(decision: str, looks: list[Row]) -> list[str]:
+    """What earlier nights said, where that bears on tonight's word. The `looks` come oldest first."""
+    final = [look for look in looks if look["decision"] not in ("continue", "invalid")]
+    if decision == "invalid" and final and final[-1] is looks[-1]:
+        return [
+            f"If you began to move users on this date, the last `{final[-1]['decision']}` returns with the next night."
+        ]
+    if decision in ("continue", "invalid"):
+        return [f"The `{look['decision']}` of {look['date']} no longer holds." for look in final[-1:]]
+    unbroken = list(takewhile(lambda look: look["decision"] == decision, reversed(looks)))
+    return [f"This decision was reached on {look['date']}, and has held since." for look in unbroken[-1:]]
 
 
 def _guardrails(model: str, night: Night) -> list[str]:
     rows = [row for row in night.experiment if (row["model"], row["role"]) == (model, "guardrail")]
-    return [f"The guardrail {_lift(row, night.confidence)}." for row in rows[:_MOST_NAMED]]
+    tolerated = night.experiment_notes["guardrails"] if rows else {}
+    return [
+        f"The guardrail {_lift(row, night.confidence)}; it may lose {100 * tolerated[row['metric']]:g}%."
+        for row in rows[:_MOST_NAMED]
+    ]
 
 
 def _lift(row: Row, confidence: float) -> str:

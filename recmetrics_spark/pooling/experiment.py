@@ -72,6 +72,8 @@ def add_experiment(
         "start": str(plan.start),
         "days": 0,
         "guardrails": plan.guardrails,
+        "min_days": plan.min_days,
+        "skipped": [str(date) for date in sorted(set(plan.skip)) if plan.start <= date <= night.date],
         "losses": [],
         "looks": [look for each in before.values() for look in _looks(each, plan, pool)],
     }

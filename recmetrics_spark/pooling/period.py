@@ -23,7 +23,7 @@ from recmetrics_spark.inference.statistics import Bounds, estimate
 from recmetrics_spark.inference.sums import Shared, Sums
 from recmetrics_spark.inference.weights import doubts, weight_rows
 from recmetrics_spark.metrics import Label
-from recmetrics_spark.names import matching
+from recmetrics_spark.names import matching, spelt_as_in
 from recmetrics_spark.pooling.experiment import add_experiment
 from recmetrics_spark.pooling.nights import StoredNight, Wanted, explained_dates, objection_to, read_nights
 from recmetrics_spark.pooling.pool import Pool, despite_reruns
@@ -134,6 +134,8 @@ def _pooled_night(config: JobConfig, pool: Pool) -> Night:
     night.warnings += doubts(night)
     if _is_the_experiment(config, nights):
         night.warnings += add_experiment(night, config, pool)
+    elif (plan := config.experiment) and any(plan.runs_on(each.run.date) for each in nights):
+        night.experiment_notes = {"start": str(plan.start), "arms": [spelt_as_in(models, arm) for arm in plan.arms]}
     return night
 
 

@@ -14,6 +14,7 @@ from recmetrics_spark.inference.alerts import Alert, alerts
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.significance import direction
 from recmetrics_spark.metrics import METRICS
+from recmetrics_spark.present.claims import as_shown, undecided
 from recmetrics_spark.tables import Night, Row, is_overall
 
 _HALF_A_DIGIT = 0.00005
@@ -46,8 +47,10 @@ def cause_lines(alert: Alert) -> list[str]:
 
 
 def print_night(console: Console, night: Night) -> None:
+    night = as_shown(night)
     overall = [row for row in night.metrics if is_overall(row)]
     dated = f" for {night.first_date} to {night.date}" if night.first_date else f" for {night.date}" * bool(night.date)
+    dated += " alone" if night.experiment and not night.first_date else ""
     title = f"Metrics{dated}, ± their {100 * night.confidence:g}% intervals"
     _print_by_model(console, title, "metric", {(row["metric"], row["model"]): row for row in overall})
     labels = [row["metric"] for row in overall]
@@ -70,6 +73,8 @@ def print_night(console: Console, night: Night) -> None:
 
 
 def _print_experiment(console: Console, night: Night) -> None:
+    if sentence := undecided(night):
+        console.print(Text(sentence), soft_wrap=True)
     for each in decisions(night):
         console.print(Text(printable(f"A/B test: {each.headline}"), style="bold"), soft_wrap=True)
         for sentence in each.details:

@@ -216,7 +216,7 @@ def test_it_is_said_with_the_lift_the_users_the_days_and_the_segments_that_lose(
         "It loses significantly where device is 'tablet': precision@10 changes by -5.0% (95% interval -5.5% to -4.5%).",
     ]
     assert [(alert.status, alert.is_news) for alert in alerts(night)] == [("pass", True)]
-    notes["looks"].append({"model": "new", "decision": "ship"})
+    notes["looks"].append({"model": "new", "decision": "ship", "date": "2026-03-07"})
     assert not alerts(night)[0].is_news
 
 

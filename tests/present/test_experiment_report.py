@@ -1,5 +1,11 @@
 """How an A/B test, a period and a verdict's traffic read in the report and the terminal."""
 
+import re
+from dataclasses import replace
+
+import pytest
+
+from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.experiment import experiment_rows
 from recmetrics_spark.present.report import render_index, render_report, render_summary
 from recmetrics_spark.present.report.experiment import arms
@@ -11,12 +17,13 @@ from recmetrics_spark.store.index import NightIndex
 from recmetrics_spark.store.results import ResultStore
 from tests.inference.test_experiment import GUARDED, GUARDRAIL, METRIC, arm, evidence, key, split_of
 from tests.present.report_samples import TODAY, comparison, days_ago, gate, score
-from tests.present.test_report import duel, section, sections, verdict_of
+from tests.present.test_report import duel, section, sections, verdict_of, words
 
 
-def night_with_test(name="new", split=None):
+def night_with_test(name="new", split=None, guardrail=10):
     plan = GUARDED.model_copy(update={"arms": {"control": 0.5, name: 0.5}})
-    sums = {key("control"): arm(10), key(name): arm(11)} | {key(each, GUARDRAIL): arm(10) for each in plan.arms}
+    sums = {key("control"): arm(10), key(name): arm(11)}
+    sums |= {key("control", GUARDRAIL): arm(10), key(name, GUARDRAIL): arm(guardrail)}
     looks = [
         {"date": str(days_ago(age)), "model": name, "decision": "continue", "relative_difference": 0.1}
         | {"relative_ci_low": reach and 0.1 - reach, "relative_ci_high": reach and 0.1 + reach}
@@ -26,23 +33,84 @@ def night_with_test(name="new", split=None):
     return duel(0.02, 0.4, experiment=experiment_rows(evidence(sums, plan, split)), experiment_notes=notes)
 
 
-def test_the_decision_opens_the_report_and_the_night_alone_is_called_so():
+def test_the_decision_opens_the_report_with_each_limit_and_standing():
     night = night_with_test()
     page = render_report(night, [])
-    assert sections(page)[:2] == ["experiment", "verdict"]
-    said = "precision@10 changes by +10.0% (95% interval +9.5% to +10.5%), from 20,000 users in 4 days."
-    assert f"Ship 'new': it beats 'control'. {said}" in section(page, "experiment")
-    assert "guardrail: may lose 2.0%" in section(page, "experiment")
-    assert verdict_of(night).startswith("On this night alone: new shows no clear difference")
-    assert "The guardrail recall@10 changes by +0.0% (95% interval -0.5% to +0.5%)." in plain_text(night)
-    assert "new against control, on this night alone" in plain_text(night)
+    assert sections(page)[:2] == ["experiment", "models"]
+    assert section(page, "experiment").startswith(
+        "A/B test Ship 'new': it beats 'control'. precision@10 is significantly better, and every guardrail holds. "
+        "precision@10 decides better +10.0% +9.5% to +10.5% "
+        "recall@10 guardrail: may lose 2% holds +0.0% -0.5% to +0.5% "
+        "lists_per_user check no clear difference +0.0% +0.0% to +0.0% From 20,000 users in 4 days."
+    )
+    said = "The guardrail recall@10 changes by +0.0% (95% interval -0.5% to +0.5%); it may lose 2%."
     assert said in plain_text(night) and said in render_summary(night)
 
 
-def test_a_failed_gate_comes_before_the_decision():
+@pytest.mark.parametrize(
+    ("mean", "decision", "standing"), [(9.9, "ship", "holds"), (9.8, "continue", "open"), (9.7, "stop", "broken")]
+)
+def test_a_guardrails_standing_agrees_with_the_decision(mean, decision, standing):
+    (shown,) = arms(Scoreboard(night_with_test(guardrail=mean)))
+    assert (shown.decision.decision, shown.rows[1]["standing"]) == (decision, standing)
+
+
+def compared(night):
+    """The metrics on which the page and the terminal compare the models, beside the test."""
+    night.metrics += [score(model, 0.5, each, n=9) for model in ("control", "new") for each in (METRIC, GUARDRAIL)]
+    night.comparisons += [comparison("new", 0.1, 0.001, each) for each in (METRIC, GUARDRAIL)]
+    page = render_report(night, [])
+    on_page = set(re.findall(r"\w+@10", section(page, "differences"))) if "differences" in sections(page) else set()
+    assert on_page == set(re.findall(r"^ (\S+) .* (?:higher|unclear) *$", plain_text(night), re.M))
+    assert "than the baseline" not in words(render_summary(night))
+    return on_page
+
+
+def test_one_night_names_no_winner_and_is_called_one_night():
+    night = night_with_test()
+    night.gates = [gate("new", "pass") | {"rule": "not_worse_than", "reason": "a significant win"}]
+    assert compared(night) == set()
+    page = render_report(night, [])
+    assert section(page, "models").startswith("Models side by side this night alone")
+    assert section(page, "verdict").startswith("Gates this night alone") and "win" not in section(page, "verdict")
+    assert f"Metrics for {TODAY} alone" in plain_text(night)
+
+
+def test_a_period_compares_only_what_the_test_does_not_and_nothing_if_that_is_invalid():
+    invalid = night_with_test(split=split_of({"control": 5000, "new": 4000}))
+    assert compared(replace(night_with_test(), first_date=days_ago(3))) == {"ndcg@10"}
+    assert compared(replace(invalid, first_date=days_ago(3))) == set()
+
+
+def test_chosen_dates_of_a_test_name_no_winner():
+    notes = {"start": str(days_ago(3)), "arms": ["control", "new"]}
+    night = duel(0.02, 0.01, first_date=days_ago(1), experiment_notes=notes)
+    assert compared(night) == set()
+    assert all(f"a period that begins on {days_ago(3)}" in said for said in (verdict_of(night), plain_text(night)))
+
+
+@pytest.mark.parametrize(
+    ("before", "guardrail", "said"),
+    [
+        ("ship continue ship", 10, f"This decision was reached on {days_ago(1)}, and has held since."),
+        ("continue ship ship", 10, f"This decision was reached on {days_ago(2)}, and has held since."),
+        ("ship ship continue", 9.8, f"The `ship` of {days_ago(2)} no longer holds."),
+    ],
+)
+def test_it_says_what_earlier_nights_decided_and_which_are_skipped(before, guardrail, said):
+    night = night_with_test(guardrail=guardrail)
+    for look, decision in zip(night.experiment_notes["looks"], before.split(), strict=True):
+        look["decision"] = decision
+    night.experiment_notes["skipped"] = [str(days_ago(3))]
+    assert decisions(night)[0].details[-2:] == [said, f"The test skips {days_ago(3)}."]
+
+
+def test_a_failed_gate_comes_before_the_decision_and_repeats_it():
     night = night_with_test()
     night.gates = [gate("new", "fail")]
-    assert sections(render_report(night, []))[:2] == ["verdict", "experiment"]
+    page = render_report(night, [])
+    assert sections(page)[:2] == ["verdict", "experiment"]
+    assert "The A/B test says: Ship 'new'" in section(page, "verdict")
 
 
 def test_the_chart_has_each_day_with_an_interval():
@@ -61,7 +129,7 @@ def test_an_invalid_test_shows_no_lift_and_names_stay_text():
     assert arms(Scoreboard(night))[0].plot is None
     assert "<b>{x}" not in render_report(night, []) + render_summary(night)
     assert "is invalid" in plain_text(night) and "changes by" not in plain_text(night)
-    assert "\x1b" not in plain_text(night)
+    assert "\x1b" not in plain_text(night) and "+10.0%" not in words(render_report(night, []))
 
 
 def test_a_verdict_gives_its_users_its_days_and_the_segments_that_lose():

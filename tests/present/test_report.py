@@ -230,6 +230,12 @@ def test_a_long_download_keeps_the_overall_rows_and_says_that_it_is_cut(monkeypa
     assert "the first 2 of 4 rows" in section(render_report(Night(TODAY, rows), []), "downloads")
 
 
+def test_a_key_in_backticks_is_code_and_a_name_stays_as_it_is():
+    night = Night(TODAY, [score("a", 0.2)], warnings=["The models' units 'a`b', 'c`<d>' need `unit: <x>`."])
+    shown = "The models&#39; units &#39;a`b&#39;, &#39;c`&lt;d&gt;&#39; need <code>unit: &lt;x&gt;</code>."
+    assert shown in render_report(night, [])
+
+
 def test_glossary_reads_the_registry(page):
     assert "gini lower is better How unevenly exposure falls on the catalog" in section(page, "glossary")
 

@@ -20,7 +20,7 @@ class Download:
 
 
 def downloads(board: Scoreboard) -> list[Download]:
-    return [_download(board.night, table) for table in SCHEMAS if getattr(board.night, table)]
+    return [_download(board.stored, table) for table in SCHEMAS if getattr(board.stored, table)]
 
 
 def _download(night: Night, table: str) -> Download:

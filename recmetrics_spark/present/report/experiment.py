@@ -1,21 +1,23 @@
-"""The A/B test at the top of the report: each arm's decision, and its interval day by day."""
+"""The A/B test at the top of the report: each arm's decision, what it rests on, and its interval day by day."""
 
 import datetime
 import math
 from dataclasses import dataclass
 
 from recmetrics_spark.inference.decisions import Decision, decisions
+from recmetrics_spark.inference.labels import better_in
+from recmetrics_spark.inference.lift import FEWEST_USERS
 from recmetrics_spark.present.report.palette import COLOURS, SHAPES, Style
 from recmetrics_spark.present.report.plots import Plot, Point, Series
 from recmetrics_spark.present.report.scoreboard import MOST_CHARTED_MODELS, Scoreboard
 from recmetrics_spark.present.report.wording import level
-from recmetrics_spark.tables import LIFT, Row
+from recmetrics_spark.tables import LIFT, Night, Row
 
 
 @dataclass(frozen=True)
 class Arm:
     decision: Decision
-    # Its metric's row of `experiment`, then its guardrails'.
+    # Its rows of `experiment`, the deciding one first, each with its `standing`.
     rows: list[Row]
     # What each night said, oldest first.
     looks: list[Row]
@@ -26,12 +28,29 @@ def arms(board: Scoreboard) -> list[Arm]:
     night = board.night
     found: list[Arm] = []
     for decision in decisions(night):
-        rows = [row for row in night.experiment if row["model"] == decision.model]
+        rows = [row | {"standing": _standing(night, row)} for row in night.experiment if row["model"] == decision.model]
         looks = [look for look in night.experiment_notes["looks"] if look["model"] == decision.model]
         looks.append(rows[0] | {"date": str(night.date)})
         is_drawn = len(found) < MOST_CHARTED_MODELS and decision.decision != "invalid"
         found.append(Arm(decision, rows, looks, _plot(board, rows[0], looks) if is_drawn else None))
     return found
+
+
+def _standing(night: Night, row: Row) -> str | None:
+    """Where the row's interval lies: against a guardrail's limit, or else against no change."""
+    if row["ci_low"] is None or min(row["users"], row["baseline_users"]) < FEWEST_USERS:
+        return None
+    sign = -1 if better_in(night, row["metric"]) == "lower" else 1
+    if row["role"] != "guardrail":
+        least, most = sorted(sign * row[end] for end in ("ci_low", "ci_high"))
+        gain, loss = ("higher", "lower") if row["role"] == "check" else ("better", "worse")
+        return gain if least > 0 else loss if most < 0 else "unclear"
+    tolerated = night.experiment_notes["guardrails"][row["metric"]] if row["baseline_value"] else 0
+    ends = [row[f"{'relative_' * bool(tolerated)}{end}"] for end in ("ci_low", "ci_high")]
+    if None in ends:
+        return None
+    least, most = sorted(sign * end + tolerated for end in ends)
+    return "holds" if least >= 0 else "broken" if most < 0 else "open"
 
 
 def _plot(board: Scoreboard, row: Row, looks: list[Row]) -> Plot | None:

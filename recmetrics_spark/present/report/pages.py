@@ -11,9 +11,10 @@ from recmetrics_spark.inference.alerts import alerts, status_of
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.significance import significance_level
 from recmetrics_spark.present.report import wording
+from recmetrics_spark.present.report.checks import data_warnings
 from recmetrics_spark.present.report.plots import Plot
 from recmetrics_spark.present.report.scoreboard import Scoreboard
-from recmetrics_spark.present.report.sections import SECTIONS
+from recmetrics_spark.present.report.sections import sections_of
 from recmetrics_spark.present.report.verdict import verdict
 from recmetrics_spark.tables import Night
 
@@ -32,10 +33,7 @@ def render_report(night: Night, earlier: Sequence[Night], neighbours: Neighbours
     With `neighbours`, the page lies among the stored reports, and links to them.
     """
     board = Scoreboard(night, earlier)
-    sections = [(section, content) for section in SECTIONS if (content := section.content(board))]
-    if any(gate["status"] == "fail" for gate in night.gates):  # nothing may stand between on-call and the cause
-        sections.sort(key=lambda pair: pair[0].id != "verdict")
-    return _render("report.html", night=night, board=board, sections=sections, neighbours=neighbours)
+    return _render_night("report.html", board, sections=sections_of(board), neighbours=neighbours)
 
 
 def render_index(nights: Sequence[Night]) -> str:
@@ -47,7 +45,11 @@ def render_index(nights: Sequence[Night]) -> str:
 def render_summary(night: Night) -> str:
     """The verdict, and a small HTML table of the models side by side."""
     board = Scoreboard(night)
-    return _render("summary.html", night=night, board=board, verdict=verdict(board), decisions=decisions(night))
+    return _render_night("summary.html", board, verdict=verdict(board), answers=decisions(night))
+
+
+def _render_night(template: str, board: Scoreboard, **values: object) -> str:
+    return _render(template, night=board.night, board=board, warnings=data_warnings(board.night), **values)
 
 
 def _render(template: str, **values: object) -> str:

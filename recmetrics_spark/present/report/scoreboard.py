@@ -7,6 +7,7 @@ from itertools import zip_longest
 from recmetrics_spark.inference.labels import better_in, label_in
 from recmetrics_spark.inference.significance import direction
 from recmetrics_spark.metrics import Label, Metric, parse_label
+from recmetrics_spark.present.claims import arms_of, as_shown
 from recmetrics_spark.present.report import palette
 from recmetrics_spark.present.report.wording import DIRECTIONS
 from recmetrics_spark.tables import Night, Row, is_overall
@@ -17,7 +18,9 @@ MOST_CHARTED_MODELS = 12
 
 class Scoreboard:
     def __init__(self, night: Night, earlier: Sequence[Night] = ()) -> None:
-        self.night, self.earlier = night, earlier
+        self.stored, self.earlier = night, earlier
+        self.night = night = as_shown(night)
+        self.arms = arms_of(night)
         self.rows = {(row["model"], row["metric"]): row for row in night.metrics if is_overall(row)}
         self.labels = _parsed(night, {metric for _, metric in self.rows})
         self.metrics = [*self.labels, *sorted({metric for _, metric in self.rows} - set(self.labels))]

@@ -1,12 +1,13 @@
-"""The few plain sentences that open the report. They claim no more than the statistics show."""
+"""The gates, and a few plain sentences on the models. They claim no more than the statistics show."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
 
 from recmetrics_spark.inference.alerts import Alert, alerts, status_of
+from recmetrics_spark.inference.decisions import Decision, decisions
 from recmetrics_spark.inference.labels import better_in
 from recmetrics_spark.inference.weights import doubts
-from recmetrics_spark.present.report.checks import data_warnings
+from recmetrics_spark.present.claims import undecided
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.report.wording import (
     STATUSES,
@@ -36,28 +37,42 @@ _CLAIMS = {
 
 @dataclass(frozen=True)
 class Verdict:
-    lead: str
-    details: list[str]
+    # Sentences on the models, the main one first. None where an A/B test has the word.
+    findings: list[str]
     status: str | None
     gate_summary: str
     alerts: list[Alert]
     # Every gate's row, worst first.
     gates: list[Row]
-    warnings: int
+    decisions: list[Decision]
 
 
-def verdict(board: Scoreboard) -> Verdict:
+def verdict(board: Scoreboard) -> Verdict | None:
     night = board.night
-    lead, *details = _findings(board)
-    if board.headline in {row["metric"] for row in night.weights}:
-        details.append(f"For lists that nobody saw, {board.headline} is an estimate, not a measurement.")
-    details += doubts(night, board.headline)[:MOST_DOUBTS]
-    if night.experiment and not night.first_date:
-        lead = f"On this night alone: {lead}"
+    findings = [] if board.arms else _findings(board)
+    if sentence := undecided(night):
+        findings = [sentence]
+    if findings and board.headline in {row["metric"] for row in night.weights}:
+        findings.append(f"For lists that nobody saw, {board.headline} is an estimate, not a measurement.")
+        findings += doubts(night, board.headline)[:MOST_DOUBTS]
     gates = sorted(night.gates, key=lambda gate: list(STATUSES).index(gate["status"]))
-    summary = _gate_summary(Counter(gate["status"] for gate in gates))
+    if not findings and not gates:
+        return None
     of_gates = replace(night, experiment=[])  # the experiment has its own section
-    return Verdict(lead, details, status_of(of_gates), summary, alerts(of_gates), gates, len(data_warnings(night)))
+    return Verdict(
+        findings,
+        status_of(of_gates),
+        _gate_summary(Counter(gate["status"] for gate in gates)),
+        alerts(of_gates),
+        [_without_a_winner(board, gate) for gate in gates],
+        decisions(night),
+    )
+
+
+def _without_a_winner(board: Scoreboard, gate: Row) -> Row:
+    if (gate["rule"], gate["status"]) == ("not_worse_than", "pass") and gate["model"] in board.arms:
+        return gate | {"reason": "This night alone shows no loss that would fail it."}
+    return gate
 
 
 def _gate_summary(tally: Counter[str]) -> str:

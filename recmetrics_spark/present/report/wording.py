@@ -1,7 +1,11 @@
 """How numbers, dates and names read in the report."""
 
 import datetime
+import re
 from collections.abc import Callable, Sequence
+from itertools import cycle
+
+from markupsafe import Markup
 
 from recmetrics_spark.tables import Night, Row
 
@@ -9,6 +13,14 @@ MISSING = "\N{EN DASH}"
 LONGEST_NAME = 48
 DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "neither": "no better direction"}
 STATUSES = {"fail": "failed", "warn": "warned", "pass": "passed", "skipped": "skipped", None: "no gates"}
+# A user's name in quotes, which stays as it is; a key in backticks; or a date.
+_MARKED = re.compile(r"((?<!\w)'[^']*')|`([^`]+)`|(?<![\w=/-])(\d{4}-\d\d-\d\d)(?![\w/-])")
+
+
+def prose(sentence: str) -> Markup:
+    """One of the messages that the terminal prints, as HTML."""
+    forms = map(Markup, ("{}", "{}", "<code>{}</code>", "<time>{}</time>"))
+    return Markup().join(form.format(part) for form, part in zip(cycle(forms), _MARKED.split(sentence)) if part)
 
 
 def number(value: float | None, sign: str = "") -> str:
@@ -84,5 +96,5 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 FILTERS: dict[str, Callable[..., str]] = {
     function.__name__: function
-    for function in (number, signed, interval, percent, level, p_value, whole, counted, day, days, short)
+    for function in (number, signed, interval, percent, level, p_value, whole, counted, day, days, short, prose)
 }
