@@ -1,5 +1,6 @@
 """What a night has to say first. The report, the index of nights, the terminal and notifications all read it here."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from recmetrics_spark.config.job import DRIFT_RULES
@@ -8,6 +9,7 @@ from recmetrics_spark.tables import OVERALL, Night, Row, is_overall
 
 # Worst first.
 STATUSES = ("fail", "warn", "pass", "skipped")
+SAME_CAUSE = "The same as above."
 
 
 @dataclass(frozen=True)
@@ -40,20 +42,38 @@ def is_explained(verdict: Row) -> bool:
 
 
 def _gate_alerts(night: Night) -> list[Alert]:
-    """Overall rows first. A cause is given once, with the first verdict that it explains."""
+    """Overall rows first. A cause is given once, and the other gates that it failed come next."""
+    by_cause: dict[object, list[Alert]] = {}
+    said: set[object] = set()
+    for number, (gate, causes) in enumerate(_with_causes(night)):
+        faults = [_fault(cause, gate) for cause in causes]
+        alike = by_cause.setdefault(faults[0] if faults else number, [])
+        reasons = [SAME_CAUSE] if alike else [cause["reason"] for cause in causes[:1]]
+        reasons += [cause["reason"] for cause, fault in zip(causes[1:], faults[1:], strict=True) if fault not in said]
+        said.update(faults)
+        title = f"gate {gate['rule']} failed"
+        alike.append(Alert(gate["status"], title, gate["reason"], gate["status"] == "fail", tuple(reasons)))
+    return [alert for alike in by_cause.values() for alert in alike]
+
+
+def _with_causes(night: Night) -> Iterator[tuple[Row, list[Row]]]:
+    """The gates that failed or warned. A row of `causes` goes with the first that it explains."""
     unsaid: dict[tuple[str, str], list[Row]] = {}
     for cause in night.causes:
         unsaid.setdefault((cause["model"], cause["metric"]), []).append(cause)
     alarming = [gate for gate in night.gates if gate["status"] in ("fail", "warn")]
-    found = []
     for gate in sorted(alarming, key=lambda gate: (gate["status"], not is_explained(gate), not is_overall(gate))):
         causes = unsaid.get((gate["model"], gate["metric"]), []) if is_explained(gate) else []
         own = [cause for cause in causes if _is_about(cause, gate)]
         causes[:] = [cause for cause in causes if not _is_about(cause, gate)]
-        reasons = tuple(cause["reason"] for place, cause in enumerate(own) if not _is_effect(cause, own[:place]))
-        title = f"gate {gate['rule']} failed"
-        found.append(Alert(gate["status"], title, gate["reason"], gate["status"] == "fail", reasons))
-    return found
+        yield gate, [cause for place, cause in enumerate(own) if not _is_effect(cause, own[:place])]
+
+
+def _fault(cause: Row, gate: Row) -> tuple[object, ...]:
+    """What two causes have in common if they are one fault, seen in two models or two metrics."""
+    is_of_one_model = cause["kind"] in ("model", "items", "unknown") or gate["observed"] is None
+    place = cause["segment"], cause["segment_value"]
+    return gate["status"], cause["kind"], place, cause["model"] if is_of_one_model else None
 
 
 def _is_effect(cause: Row, likelier: list[Row]) -> bool:

@@ -103,6 +103,12 @@ def test_an_alert_leaves_out_the_fall_that_its_first_cause_brought_about():
     assert alerts(tonight)[0].causes == (tonight.causes[0]["reason"],)
 
 
+def test_a_fault_that_fails_both_models_is_said_once():
+    tonight, earlier = planted("events on desktop", 1)
+    explained(tonight, earlier, Gate(metric=METRIC, max_drop=0.1))
+    assert [alert.causes for alert in alerts(tonight)] == [(tonight.causes[0]["reason"],), ("The same as above.",)]
+
+
 def test_nights_stored_without_clues_give_what_they_can():
     def without_clues(fault, size):
         tonight, earlier = planted(fault, size)
