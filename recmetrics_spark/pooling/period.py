@@ -27,9 +27,11 @@ from recmetrics_spark.names import matching, spelt_as_in
 from recmetrics_spark.pooling.experiment import add_experiment
 from recmetrics_spark.pooling.nights import StoredNight, Wanted, explained_dates, objection_to, read_nights
 from recmetrics_spark.pooling.pool import Pool, despite_reruns
-from recmetrics_spark.present.report import render_report
+from recmetrics_spark.present.report import Neighbours, render_index, render_report
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.store import publishing
+from recmetrics_spark.store.history import History
+from recmetrics_spark.store.index import NightIndex
 from recmetrics_spark.store.results import ResultStore, report_folder
 from recmetrics_spark.tables import CATALOG, OVERALL, Night, Row
 
@@ -54,7 +56,7 @@ def checked_nights(config: JobConfig, first: datetime.date, last: datetime.date)
 
 
 def run_period(config: JobConfig, nights: list[StoredNight], spark: SparkSession) -> tuple[Night, Pool, Cache]:
-    """Also writes the period's report. `nights` come from `checked_nights`."""
+    """Also writes the period's report, and lists it in the index. `nights` come from `checked_nights`."""
     store, first, last = _store_of(config), nights[0].run.date, nights[-1].run.date
     ready = [nights]
 
@@ -66,7 +68,9 @@ def run_period(config: JobConfig, nights: list[StoredNight], spark: SparkSession
     log.info("Adding up %s to %s", first, last)
     with Cache.closed_on_failure(config.scratch_database) as cache:
         night, pool = despite_reruns(attempt)
-        publishing.replace_page(store, f"{report_folder(last, first)}/report.html", render_report(night, []))
+        page = render_report(night, [], Neighbours())
+        publishing.replace_page(store, f"{report_folder(last, first)}/report.html", page)
+        NightIndex(store, History(store)).update(last, render_index)
     for warning in night.warnings:
         log.warning("%s", warning)
     return night, pool, cache

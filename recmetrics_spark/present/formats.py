@@ -31,11 +31,11 @@ def as_json(nights: Sequence[Night], dated: bool) -> str:
 
 
 def as_csv(nights: Sequence[Night], dated: bool) -> str:
-    return table_as_csv("metrics", _rows(nights, "metrics", dated), dated)
+    return table_as_csv("metrics", _rows(nights, "metrics", dated), ["run_date"] * dated)
 
 
-def table_as_csv(table: str, rows: Sequence[Row], dated: bool = False) -> str:
-    columns = ["run_date"] * dated + list(SCHEMAS[table])
+def table_as_csv(table: str, rows: Sequence[Row], dates: Sequence[str]) -> str:
+    columns = [*dates, *SCHEMAS[table]]
     lines = [columns, *([_cell(row.get(column)) for column in columns] for row in rows)]
     return "".join(",".join(cells) + "\n" for cells in lines)
 

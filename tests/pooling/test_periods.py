@@ -101,6 +101,7 @@ def test_a_period_has_its_report_its_units_and_its_counts(shop, pooled):
         "1 March 2026 to 2 March 2026"
         in (shop.folder / "results [1]/reports" / "..".join(DATES) / "report.html").read_text()
     )
+    assert f'href="{DATES[0]}..{DATES[1]}/report.html"' in (shop.folder / "results [1]/reports/index.html").read_text()
     units = pooled.per_unit.where("model = 'worse' and metric = 'mrr@3'").groupBy("run_date").count().collect()
     assert {str(row.run_date) for row in units} == set(DATES)
     served = pooled.diagnostics.query("model == 'worse' and check == 'lists'")["count"].item()

@@ -7,11 +7,12 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from recmetrics_spark.inference.alerts import alerts, status_of
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.significance import significance_level
 from recmetrics_spark.present.report import wording
 from recmetrics_spark.present.report.checks import data_warnings
+from recmetrics_spark.present.report.downloads import history
+from recmetrics_spark.present.report.index import index_lines
 from recmetrics_spark.present.report.plots import Plot
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.report.sections import sections_of
@@ -23,8 +24,8 @@ from recmetrics_spark.tables import Night
 class Neighbours:
     """The stored nights on either side of a report's."""
 
-    before: datetime.date | None
-    after: datetime.date | None
+    before: datetime.date | None = None
+    after: datetime.date | None = None
 
 
 def render_report(night: Night, earlier: Sequence[Night], neighbours: Neighbours | None = None) -> str:
@@ -36,10 +37,10 @@ def render_report(night: Night, earlier: Sequence[Night], neighbours: Neighbours
     return _render_night("report.html", board, sections=sections_of(board), neighbours=neighbours)
 
 
-def render_index(nights: Sequence[Night]) -> str:
-    """The page that lists the stored nights, which come oldest first."""
-    rows = [{"date": night.date, "status": status_of(night), "alerts": alerts(night)} for night in reversed(nights)]
-    return _render("index.html", title=nights[-1].title if nights else None, rows=rows)
+def render_index(nights: Sequence[Night], periods: Sequence[tuple[datetime.date, datetime.date]] = ()) -> str:
+    """The page that lists the stored nights, which come oldest first, and the periods that have a report."""
+    title = nights[-1].title if nights else None
+    return _render("index.html", title=title, lines=index_lines(nights), periods=periods, files=history(nights))
 
 
 def render_summary(night: Night) -> str:

@@ -7,12 +7,16 @@ from itertools import cycle
 
 from markupsafe import Markup
 
-from recmetrics_spark.tables import Night, Row
+from recmetrics_spark.tables import Row
 
 MISSING = "\N{EN DASH}"
 LONGEST_NAME = 48
 DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "neither": "no better direction"}
-STATUSES = {"fail": "failed", "warn": "warned", "pass": "passed", "skipped": "skipped", None: "no gates"}
+# Of a gate, worst first; and then those that only a whole night has.
+STATUSES = {
+    "fail": "failed", "warn": "warned", "pass": "passed", "skipped": "skipped",
+    "partly": "some skipped", "missing": "missing", None: "no gates",
+}  # fmt: skip
 # A user's name in quotes, which stays as it is; a key in backticks; or a date.
 _MARKED = re.compile(r"((?<!\w)'[^']*')|`([^`]+)`|(?<![\w=/-])(\d{4}-\d\d-\d\d)(?![\w/-])")
 
@@ -77,8 +81,8 @@ def day(date: datetime.date) -> str:
     return f"{date.day} {date:%B %Y}"
 
 
-def days(night: Night) -> str:
-    return " to ".join(day(date) for date in dict.fromkeys([night.first_date, night.date]) if date)
+def days(*ends: datetime.date | None) -> str:
+    return " to ".join(day(date) for date in dict.fromkeys(ends) if date)
 
 
 def short(name: str) -> str:
