@@ -25,7 +25,7 @@ Wanted = frozenset[tuple[str | None, str | None]]
 
 @dataclass
 class PastNight(Night):
-    """An outline, with the segments that gates and changes need."""
+    """An outline, with the segments that gates and changes need, and the diagnostics that tell what is usual."""
 
     # By metric, the rows of the segments that are `held`. As dicts they would be ten times the size.
     by_segment: dict[str, pa.Table] = field(default_factory=dict)
@@ -121,8 +121,9 @@ class History:
         for metric in filter(None, names):
             is_own = pc.and_not(pc.equal(metrics["metric"], metric), is_overall)
             night.by_segment[metric] = _only(metrics.select(_SEGMENT_COLUMNS).filter(is_own), metric, wanted)
+        night.diagnostics = table_or_empty(self._store, run, "diagnostics", faults).to_pylist()
         # Gates need only `metrics`. The other tables of their dates are opened so that damage is named early.
-        for name in [name for name in SCHEMAS if name not in ("metrics", "gates") and is_checked]:
+        for name in [name for name in SCHEMAS if name not in ("metrics", "gates", "diagnostics") and is_checked]:
             table_or_empty(self._store, run, name, faults)
         return night
 

@@ -15,7 +15,7 @@ import pytest
 import recmetrics_spark
 from recmetrics_spark.inference.continuity import history_warnings
 from recmetrics_spark.present.report import downloads, panels, plots, render_report, render_summary, wording
-from recmetrics_spark.present.report.checks import WORDS
+from recmetrics_spark.present.report.checks import WORDS, data_checks
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.report.segments import segment_tables
 from recmetrics_spark.present.report.trends import trends
@@ -26,6 +26,7 @@ from tests.present.report_samples import (
     comparison,
     days_ago,
     gate,
+    row,
     score,
     simulated_history,
     simulated_night,
@@ -211,8 +212,30 @@ def test_segments_show_the_largest_values():
 
 def test_quality_shows_only_what_was_found(page):
     quality = section(page, "quality")
-    assert "Lists shorter than the largest K recommendations · challenger 620 of 20,000 3.1%" in quality
+    assert "Lists shorter than the largest K 620 of 20,000 in recommendations · challenger 3.1% up to 50%" in quality
     assert "Unreadable" not in quality
+
+
+@pytest.mark.parametrize(
+    ("check", "before", "count", "usual", "is_unusual"),
+    [
+        ("lists_without_relevant", [], 900, "any", False),
+        ("blank_id", [], 1, "up to 0.1%", False),
+        ("blank_id", [20, 20], 20, "up to 0.1%", True),
+        ("blank_id", [20, 22, 19], 25, "2.0%", False),
+        ("blank_id", [200, 220, 190], 20, "20.0%", False),
+        ("blank_id", [None, None, None], 20, "0.0%", True),
+        ("lists_without_relevant", [140, 150, 480, 130], 470, "14.5%", True),
+        ("lists", [500, 510, 490], 200, "50.0%", True),
+    ],
+)
+def test_a_count_is_marked_only_if_it_is_unusual(check, before, count, usual, is_unusual):
+    def night(found):
+        counts = {"bad_rows": 0} | ({} if found is None else {check: found})
+        return Night(diagnostics=[row("diagnostics", check=name, count=n, total=1000) for name, n in counts.items()])
+
+    (found,) = data_checks(Scoreboard(night(count), list(map(night, before)))).findings
+    assert (found["usual"], found["is_unusual"]) == (usual, is_unusual)
 
 
 def test_every_check_of_the_manual_has_plain_words():
@@ -254,10 +277,10 @@ def test_awkward_names_stay_text():
 def test_every_number_may_be_missing_or_zero(filler):
     metrics = ["ndcg@10", "ndcg@5", "novelty@10"]
     night, earlier = simulated_night(metrics=metrics), simulated_history(3, metrics=metrics)
-    for row in night.metrics + night.comparisons + night.diagnostics + earlier[0].metrics:
-        row |= {column: filler for column, value in row.items() if isinstance(value, int | float)}
-    for row in night.long_tail:
-        row |= {"k": None, "exposure_share": filler}
+    for each in night.metrics + night.comparisons + night.diagnostics + earlier[0].metrics:
+        each |= {column: filler for column, value in each.items() if isinstance(value, int | float)}
+    for each in night.long_tail:
+        each |= {"k": None, "exposure_share": filler}
     assert not re.search(r"\b(None|nan)\b", words(render_report(night, earlier)))
 
 

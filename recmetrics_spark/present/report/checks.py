@@ -1,9 +1,13 @@
-"""The `diagnostics` table in plain words."""
+"""The `diagnostics` table in plain words, each count beside what is usual."""
 
+import math
 from dataclasses import dataclass
 
+from recmetrics_spark.config.job import FEWEST_EARLIER_DATES
+from recmetrics_spark.inference.causes.case import Usual
 from recmetrics_spark.inference.continuity import gate_warnings
 from recmetrics_spark.present.report.scoreboard import Scoreboard
+from recmetrics_spark.present.report.wording import level, percent
 from recmetrics_spark.tables import Night, Row
 
 WORDS = {
@@ -30,7 +34,7 @@ WORDS = {
     "undefined": "Units left out for having no value of",
     "bad_time": "Rows with an unreadable time",
     "epoch_unit": "Rows whose time is too large for seconds",
-    "lists": "Units that were served a list",
+    "lists": "Units that have a list",
     "empty_lists": "Lists with no items",
     "error_lines": "Requests that the batch job failed to answer",
     "duplicate_rows": "Rows that were delivered twice, and count once",
@@ -52,17 +56,38 @@ WORDS = {
     "later_than_interactions": "Rows of history from the evaluated period or later",
     "relevant_in_history": "Relevant items that the user already had in history",
 }
+# Until there are earlier nights to go by: the most that sound logs have, as a share. None where any share is sound.
+# The checks that are not here count faults.
+_MOST_IN_SOUND_LOGS = {
+    **dict.fromkeys(["lists", "lists_without_relevant", "repeated_interactions", "unattributed_events"]),
+    **dict.fromkeys(["anonymous_rows", "lists_of_unserved_units", "outside_history"]),
+    **dict.fromkeys(["duplicate_rows", "repeated_items", "several_users", "empty_lists", "outside_catalog"], 0.01),
+    **dict.fromkeys(["tied_scores", "units_without_list", "served_units_without_list", "open_windows"], 0.05),
+    "relevant_in_history": 0.2,
+    "spread_ranks": 0.3,
+    "short_lists": 0.5,
+}
+_NEGLIGIBLE = 0.001
+_NIGHTS = 7
+# An unusual share is this many times its noise from the median, and this part of the way to 0 or 1.
+_CLEAR, _LEAST_MOVE = 4, 0.25
 
 
 @dataclass(frozen=True)
 class DataChecks:
     warnings: list[str]
-    # Rows of `diagnostics`, each with its `words`.
+    # Rows of `diagnostics`, each with its `words`, `share`, `usual` and `is_unusual`; the unusual first.
     findings: list[Row]
 
 
 def data_checks(board: Scoreboard) -> DataChecks | None:
-    findings = [row | {"words": _in_words(row["check"])} for row in board.night.diagnostics if row["count"]]
+    earlier = [{_key(row): _share(row) for row in night.diagnostics} for night in board.earlier if night.diagnostics]
+    findings = [
+        row | {"words": _in_words(row["check"]), "share": _share(row)} | _against_usual(row, earlier[-_NIGHTS:])
+        for row in board.night.diagnostics
+        if row["count"]
+    ]
+    findings.sort(key=lambda row: not row["is_unusual"])
     warnings = data_warnings(board.night)
     return DataChecks(warnings, findings) if warnings or findings else None
 
@@ -71,6 +96,31 @@ def data_warnings(night: Night) -> list[str]:
     """A skipped gate says nothing of the data, and is shown with the other gates."""
     shown_there = gate_warnings(night)
     return [warning for warning in night.warnings if warning not in shown_there]
+
+
+def _key(row: Row) -> tuple[str, ...]:
+    return row["input"], row["model"], row["check"]
+
+
+def _share(row: Row) -> float:
+    return row["count"] / row["total"] if row["total"] else 0.0
+
+
+def _against_usual(row: Row, earlier: list[dict[tuple[str, ...], float]]) -> Row:
+    # A night that knew the model and has no such row counted none.
+    shares = [night.get(_key(row), 0.0) for night in earlier if any(key[:2] == _key(row)[:2] for key in night)]
+    most = _MOST_IN_SOUND_LOGS.get(row["check"], _NEGLIGIBLE)
+    if len(shares) < FEWEST_EARLIER_DATES:
+        if most is None:
+            return {"usual": "any", "is_unusual": False}
+        return {"usual": f"up to {level(most)}", "is_unusual": _share(row) > most}
+    usual = Usual.of(shares)
+    room = max(min(usual.median, 1 - usual.median), 0)
+    noise = max(usual.spread, math.sqrt(room / (row["total"] or 1)))
+    move = _share(row) - usual.median
+    # Fewer faults are no cause for a look.
+    is_unusual = (abs(move) if most is None else move) > max(_CLEAR * noise, _LEAST_MOVE * room, _NEGLIGIBLE)
+    return {"usual": percent(usual.median), "is_unusual": is_unusual}
 
 
 def _in_words(check: str) -> str:
