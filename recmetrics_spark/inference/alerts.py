@@ -9,7 +9,7 @@ from recmetrics_spark.tables import OVERALL, Night, Row, is_overall
 
 # Worst first.
 STATUSES = ("fail", "warn", "pass", "skipped")
-SAME_CAUSE = "The same as above."
+_SAME_CAUSE = "The same as above."
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Alert:
     is_news: bool
     # Sentences, the likeliest first.
     causes: tuple[str, ...] = ()
+
+    @property
+    def has_only_the_cause_above(self) -> bool:
+        return self.causes == (_SAME_CAUSE,)
 
 
 def alerts(night: Night) -> list[Alert]:
@@ -48,7 +52,7 @@ def _gate_alerts(night: Night) -> list[Alert]:
     for number, (gate, causes) in enumerate(_with_causes(night)):
         faults = [_fault(cause, gate) for cause in causes]
         alike = by_cause.setdefault(faults[0] if faults else number, [])
-        reasons = [SAME_CAUSE] if alike else [cause["reason"] for cause in causes[:1]]
+        reasons = [_SAME_CAUSE] if alike else [cause["reason"] for cause in causes[:1]]
         reasons += [cause["reason"] for cause, fault in zip(causes[1:], faults[1:], strict=True) if fault not in said]
         said.update(faults)
         title = f"gate {gate['rule']} failed"

@@ -9,6 +9,7 @@ from recmetrics_spark.errors import quoted
 from recmetrics_spark.tables import Night, Row
 
 _MOST_NAMED = 3
+_UNDECIDED = ("continue", "invalid")
 _HEADLINES = {
     "ship": "Ship {model}: it beats {baseline}.",
     "stop": "Stop {model}, and keep {baseline}.",
@@ -30,6 +31,8 @@ class Decision:
     details: list[str]
     # Whether the night before said otherwise.
     is_new: bool
+    # Of a final word that earlier nights gave too: the first of its unbroken run.
+    reached_on: datetime.date | None
 
 
 def decisions(night: Night) -> list[Decision]:
@@ -43,7 +46,9 @@ def _decision(row: Row, night: Night) -> Decision:
     days = (launch or notes)["days"]
     size = f"{row['users'] + row['baseline_users']:,} users in {days:,} day{'s' * (days != 1)}"
     looks = [look for look in notes["looks"] if look["model"] == model]
-    remarks = [] if launch else _course(row["decision"], looks)
+    reached_on = _reached_on(row["decision"], looks)
+    remarks = [f"This decision was reached on {reached_on}, and has held since."] if reached_on and not launch else []
+    remarks += _overturned(row["decision"], looks)
     if skipped := notes.get("skipped"):
         remarks.append(f"The test skips {spans(list(map(datetime.date.fromisoformat, skipped)))}.")
     if row["decision"] == "invalid":  # a lift would be quoted, whatever stood beside it
@@ -53,20 +58,23 @@ def _decision(row: Row, night: Night) -> Decision:
         remarks += _losses([loss for loss in notes["losses"] if loss["model"] == model], night.confidence)
         details = [f"{_lift(row, night.confidence)}, from {size}.", row["reason"], *_guardrails(model, night)]
     is_new = not looks or looks[-1]["decision"] != row["decision"]
-    return Decision(model, row["decision"], headline, size, remarks, details + remarks, is_new)
+    return Decision(model, row["decision"], headline, size, remarks, details + remarks, is_new, reached_on)
 
 
-def _course(decision: str, looks: list[Row]) -> list[str]:
-    """What earlier nights said, where that bears on tonight's word. The `looks` come oldest first."""
-    final = [look for look in looks if look["decision"] not in ("continue", "invalid")]
-    if decision == "invalid" and final and final[-1] is looks[-1]:
-        return [
-            f"If you began to move users on this date, the last `{final[-1]['decision']}` returns with the next night."
-        ]
-    if decision in ("continue", "invalid"):
-        return [f"The `{look['decision']}` of {look['date']} no longer holds." for look in final[-1:]]
+def _reached_on(decision: str, looks: list[Row]) -> datetime.date | None:
+    """The `looks` come oldest first."""
     unbroken = list(takewhile(lambda look: look["decision"] == decision, reversed(looks)))
-    return [f"This decision was reached on {look['date']}, and has held since." for look in unbroken[-1:]]
+    return datetime.date.fromisoformat(unbroken[-1]["date"]) if unbroken and decision not in _UNDECIDED else None
+
+
+def _overturned(decision: str, looks: list[Row]) -> list[str]:
+    final = [look for look in looks if look["decision"] not in _UNDECIDED]
+    if not final or decision not in _UNDECIDED:
+        return []
+    word = final[-1]["decision"]
+    if decision == "invalid" and final[-1] is looks[-1]:
+        return [f"If you began to move users on this date, the last `{word}` returns with the next night."]
+    return [f"The `{word}` of {final[-1]['date']} no longer holds."]
 
 
 def _guardrails(model: str, night: Night) -> list[str]:

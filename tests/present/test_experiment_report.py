@@ -41,7 +41,7 @@ def test_the_decision_opens_the_report_with_each_limit_and_standing():
         "A/B test Ship 'new': it beats 'control'. precision@10 is significantly better, and every guardrail holds. "
         "precision@10 decides better +10.0% +9.5% to +10.5% "
         "recall@10 guardrail: may lose 2% holds +0.0% -0.5% to +0.5% "
-        "lists_per_user check no clear difference +0.0% +0.0% to +0.0% From 20,000 users in 4 days."
+        "lists_per_user check unclear +0.0% +0.0% to +0.0% From 20,000 users in 4 days."
     )
     said = "The guardrail recall@10 changes by +0.0% (95% interval -0.5% to +0.5%); it may lose 2%."
     assert said in plain_text(night) and said in render_summary(night)
@@ -108,9 +108,10 @@ def test_it_says_what_earlier_nights_decided_and_which_are_skipped(before, guard
 def test_a_failed_gate_comes_before_the_decision_and_repeats_it():
     night = night_with_test()
     night.gates = [gate("new", "fail")]
+    night.experiment_notes["looks"][-1]["decision"] = "ship"
     page = render_report(night, [])
     assert sections(page)[:2] == ["verdict", "experiment"]
-    assert "The A/B test says: Ship 'new'" in section(page, "verdict")
+    assert "counts this night. Since 23 December 2026: Ship 'new'" in section(page, "verdict")
 
 
 def test_the_chart_has_each_day_with_an_interval():
