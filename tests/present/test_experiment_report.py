@@ -55,6 +55,21 @@ def test_a_guardrails_standing_agrees_with_the_decision(mean, decision, standing
     assert (shown.decision.decision, shown.rows[1]["standing"]) == (decision, standing)
 
 
+def test_the_box_has_user_metrics_what_cuped_and_the_cap_did_and_the_lift_by_segment():
+    night = night_with_test()
+    decided, *_ = night.experiment
+    decided["variance_reduction"] = 0.31
+    night.experiment.insert(
+        2, decided | {"metric": "refunds", "role": "info", "cap": 80, "uncapped_relative_difference": 0.2}
+    )
+    night.experiment_notes |= {"pre_days": 14, "user_metrics": {"refunds": {"better": "lower", "about": "All <b>"}}}
+    night.experiment_segments = [decided | {"segment": "device", "segment_value": "tv"}]
+    box = section(render_report(night, []), "experiment")
+    assert "refunds for information worse +10.0% +9.5% to +10.5% All <b>; capped at 80.00 a user, +20.0% without" in box
+    assert "CUPED, from 14 earlier nights, took 31% off the variance of precision@10." in box
+    assert "precision@10 by device tv 20,000 users better +10.0%" in box
+
+
 def compared(night):
     """The metrics on which the page and the terminal compare the models, beside the test."""
     night.metrics += [score(model, 0.5, each, n=9) for model in ("control", "new") for each in (METRIC, GUARDRAIL)]

@@ -51,11 +51,13 @@ SECTIONS = [
 def sections_of(board: Scoreboard) -> list[tuple[Section, object]]:
     """Those that have something to show, each with its content."""
     found = [(section, content) for section in SECTIONS if (content := section.content(board))]
+    names = {"experiment": "Interleaving"} if board.night.experiment_notes.get("interleaving") else {}
     if found[0][0].id != "verdict":  # the page has its answer, and only the gates are left to that section
-        found = [
-            (replace(each, menu="Gates", heading="Gates") if each.id == "verdict" else each, content)
-            for each, content in found
-        ]
+        names["verdict"] = "Gates"
+    found = [
+        (replace(each, menu=names[each.id], heading=names[each.id]) if each.id in names else each, content)
+        for each, content in found
+    ]
     if any(gate["status"] == "fail" for gate in board.night.gates):  # nothing may stand between on-call and the cause
         found.sort(key=lambda pair: pair[0].id != "verdict")
     return found
