@@ -21,7 +21,7 @@ from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.configs import read_config
 from recmetrics_spark.inputs.frames import Frame, check_frame, frames_of, session_for
 from recmetrics_spark.job import run_night
-from recmetrics_spark.notify import Notifier
+from recmetrics_spark.notify import Notifier, telling_if_invalid
 from recmetrics_spark.pooling.period import checked_nights, run_period
 from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.result import Result
@@ -146,8 +146,10 @@ def run(
         ConfigError: the config is wrong.
         InputError: the data cannot give a right answer, or the results cannot be stored.
     """
-    job = job_config(read_config(config))
-    day = job.run_date(date)
+    values = read_config(config)
+    with telling_if_invalid(values):
+        job = job_config(values)
+        day = job.run_date(date)
     with Notifier(job, day) as notifier:
         spark = spark or spark_session(uses_catalog=job.uses_catalog)[0]
         night, details, cache, earlier = run_night(job, day, spark)

@@ -1,11 +1,14 @@
 """`notify`, against a server on loopback. `cli/test_nightly` has it in a real run."""
 
+import json
 import logging
+import os
 import sys
 
 import pytest
 
 from recmetrics_spark import ConfigError, InputError, run
+from recmetrics_spark.cli import main
 from recmetrics_spark.config.job import job_config
 from recmetrics_spark.notify import Notifier
 from recmetrics_spark.tables import Night
@@ -26,6 +29,21 @@ def night(*statuses, age=0):
     return Night(days_ago(age), gates=[gate(f"m{place}", status) for place, status in enumerate(statuses)])
 
 
+def decided(decision, before="continue"):
+    arm = {"model": "new", "baseline": "old", "role": "metric", "users": 500, "baseline_users": 500, "reason": "So."}
+    notes = {"days": 7, "losses": [], "looks": [{"model": "new", "decision": before}]}
+    return Night(TODAY, experiment=[row("experiment", decision=decision, **arm)], experiment_notes=notes)
+
+
+def failed_for(reason):
+    return Night(TODAY, gates=[gate("m", "fail") | {"reason": reason}])
+
+
+def address():
+    """Of the running webhook."""
+    return os.environ["ALERT_URL"].split("/")[2]
+
+
 def test_a_failed_gate_sends_the_verdicts_the_first_cause_and_the_report(tmp_path):
     failed = night("fail", "fail", "fail", "fail", "warn")
     place = {"model": "m0", "metric": "ndcg@10", "kind": "items", "segment": "all", "segment_value": "all"}
@@ -36,7 +54,7 @@ def test_a_failed_gate_sends_the_verdicts_the_first_cause_and_the_report(tmp_pat
     assert (title, kind) == ("Shop: gate max_drop failed on 2026-12-24", "failure")
     first, second, third = (each["reason"] for each in failed.gates[:3])
     report = f"Report: {tmp_path}/reports/2026-12-24/report.html"
-    assert text.splitlines() == [first, r"Why: On <b>télé</b>\x1b.", second, third, "And 1 more.", report]
+    assert text.splitlines() == [first, r"Why: On <b>télé</b>\x1b.", report, second, third, "And 1 more."]
 
 
 def test_other_nights_and_an_interrupt_send_and_say_nothing(caplog):
@@ -58,10 +76,8 @@ def test_other_nights_and_an_interrupt_send_and_say_nothing(caplog):
     ],
 )
 def test_an_experiment_is_sent_on_the_night_that_it_reaches_a_decision(before, decision, sent):
-    arm = {"model": "new", "baseline": "old", "role": "metric", "users": 500, "baseline_users": 500, "reason": "So."}
-    notes = {"days": 7, "losses": [], "looks": [{"model": "new", "decision": before}]}
     with webhook() as received:
-        tell(Night(TODAY, experiment=[row("experiment", decision=decision, **arm)], experiment_notes=notes))
+        tell(decided(decision, before))
     assert [(each["type"], each["message"].partition(".")[0]) for each in received] == sent
 
 
@@ -73,11 +89,69 @@ def test_a_backfill_sends_one_message_with_its_latest_nights():
     assert [f"12-{day}" in message["message"] for day in (24, 23, 22, 21)] == [True, True, True, False]
 
 
+def test_a_pager_hears_of_failures_and_not_of_ship(monkeypatch, caplog):
+    from requests.adapters import HTTPAdapter
+
+    def to_the_webhook(adapter, request, send=HTTPAdapter.send, **options):
+        request.url = f"http://{address()}/"
+        return send(adapter, request, **options | {"proxies": {}})
+
+    monkeypatch.setattr(HTTPAdapter, "send", to_the_webhook)
+    with webhook(status=202) as received:
+        monkeypatch.setenv("URLS", f"pagerduty://key@token, opsgenie://key?action=new, json://{address()}")
+        tell(decided("ship"), notify="URLS")
+        assert [each["type"] for each in received] == ["success"]
+        tell(decided("stop"), notify="URLS")
+    _, pagerduty, opsgenie, _ = received
+    assert (pagerduty["event_action"], opsgenie["details"]["type"], caplog.text) == ("trigger", "failure", "")
+
+
+@pytest.mark.parametrize(("option", "is_whole"), [("", False), ("?overflow=split", True)])
+def test_a_long_message_is_cut_to_the_limit_of_its_service(option, is_whole, monkeypatch):
+    with webhook() as received:
+        monkeypatch.setenv("CHAT", f"mmost://{address()}/{TOKEN}{option}")
+        tell(failed_for("long " * 1000 + "end"), notify="CHAT")
+    assert received[-1]["text"].endswith("end") == is_whole and all(len(each["text"]) <= 4000 for each in received)
+    assert received[0]["text"].startswith("Shop: gate max_drop failed")
+
+
+def test_a_value_of_the_logs_mentions_nobody():
+    broken = "@|all '@|channel' a.@|here x@|everyone @|**all** <@|U1> <|!channel> <|users/all> <|at>ann</at>"
+    kept = " ndcg@10 < 0.3 in /Users/ann@shop.example"
+    with webhook() as received:
+        tell(failed_for(broken.replace("|", "") + kept))
+    assert received[0]["message"] == broken.replace("|", "\u200b") + kept
+
+
+def test_an_invalid_config_is_sent_if_its_notify_is_sound(tmp_path, capsys):
+    path = tmp_path / "config.json"
+    path.write_text(json.dumps(CONFIG | {"gate": []}))
+    with webhook() as received:
+        assert main(["evaluate", "--config", str(path)]) == 2
+        with pytest.raises(ConfigError, match="Give the date"):
+            run(CONFIG | {"inputs": {"recommendations": "r/{date}", "interactions": "i"}})
+        with pytest.raises(ConfigError, match="notify: put the URL"):
+            run(CONFIG | {"notify": ["ALERT_URL", os.environ["ALERT_URL"]]})
+    assert [each["title"] for each in received] == ["Shop: the run could not start"] * 2
+    assert received[0]["message"].startswith("gate: unknown key") and received[0]["message"] in capsys.readouterr().err
+
+
+def test_a_secret_of_databricks_can_hold_the_url(monkeypatch, caplog):
+    with webhook() as received:
+        workspace = {"HOST": f"http://{address()}", "TOKEN": "fake", "AUTH_TYPE": "pat", "CONFIG_FILE": os.devnull}
+        for name, value in workspace.items():
+            monkeypatch.setenv(f"DATABRICKS_{name}", value)
+        tell(night("fail"), notify=["secrets/shop/absent", "secrets/shop/alert-url"])
+    assert [each["type"] for each in received] == ["failure"]
+    (warning,) = caplog.messages
+    assert "secrets/shop/absent is not set, or cannot be read" in warning
+
+
 def test_a_crash_is_sent_without_its_stack_or_credentials():
     with webhook() as received, pytest.raises(RuntimeError), Notifier(job_config(CONFIG), TODAY):
         raise RuntimeError("lost s3://key:secret@bucket/logs\n\tat org.apache.spark")
     assert received[0]["title"] == "Shop: the run failed on 2026-12-24"
-    assert received[0]["message"] == "RuntimeError: lost s3://(hidden)@bucket/logs"
+    assert received[0]["message"] == "RuntimeError: lost s3://(hidden)@\u200bbucket/logs"
 
 
 def test_run_sends_its_error_and_still_raises_it(spark, tmp_path):

@@ -17,8 +17,10 @@ from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.errors import ConfigError, InputError
 from recmetrics_spark.inference.alerts import alerts, status_of
 from recmetrics_spark.inputs.configs import read_config
+from recmetrics_spark.notify import Notifier, telling_if_invalid
 from recmetrics_spark.present.formats import FORMATS, PERSONALIZE_KEYS
 from recmetrics_spark.present.terminal import cause_lines, print_night, stdout_console
+from recmetrics_spark.store.results import ResultStore
 from recmetrics_spark.tables import Night
 
 log = logging.getLogger(__name__)
@@ -30,8 +32,9 @@ def main(arguments: Namespace) -> int:
     values = config_values(arguments)
     if arguments.replace:
         override(values, "output.replace=true")
-    config = job_config(values)
-    days = _days(arguments.date or [], config)
+    with telling_if_invalid(values):
+        config = job_config(values)
+        days = _days(arguments.date or [], config)
     printed = list(PERSONALIZE_KEYS) if arguments.format == "personalize" else []
     nights = run_nights(config, days, printed, arguments.verbose)
     if arguments.format == "table":
@@ -41,8 +44,6 @@ def main(arguments: Namespace) -> int:
         sys.stdout.write(FORMATS[arguments.format](nights, len(arguments.date or []) > 1))
     sys.stdout.flush()
     if config.output and nights:
-        from recmetrics_spark.store.results import ResultStore
-
         announce(f"Report: {ResultStore(config.output.path).report_location(nights[-1].date or days[-1])}")
     failed = report_verdicts(nights)
     return BAD_INPUT if len(nights) < len(days) else GATE_FAILED if failed else DONE
@@ -51,7 +52,6 @@ def main(arguments: Namespace) -> int:
 def run_nights(config: JobConfig, days: list[datetime.date], printed: list[str], verbose: bool) -> list[Night]:
     """Oldest first, in one session. In a backfill, a night with bad input does not stop the others."""
     from recmetrics_spark.job import destination_of, run_night
-    from recmetrics_spark.notify import Notifier
 
     nights = []
     with Notifier(config, days[0]) as notifier, command_session(verbose, config.uses_catalog) as spark:

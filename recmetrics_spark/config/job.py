@@ -13,7 +13,7 @@ from recmetrics_spark.config.base import AnyCase, Name, OneOrMore, Section, conf
 from recmetrics_spark.config.dated_sql import bad_placeholders, dated_options, with_dates
 from recmetrics_spark.config.experiment import Experiment, experiment_problems
 from recmetrics_spark.config.needs import missing_for, missing_inputs
-from recmetrics_spark.config.notify import VariableNames
+from recmetrics_spark.config.notify import UrlPlaces
 from recmetrics_spark.config.options import MetricLabel, Options, knowing_metrics_of, label_while_validating
 from recmetrics_spark.config.secrets import redacted
 from recmetrics_spark.config.sources import Inputs, Location
@@ -127,7 +127,7 @@ class JobConfig(Section):
     gates: OneOrMore[Gate] = Field([], max_length=limits.GATES)
     output: Output | None = None
     experiment: Experiment | None = None
-    notify: VariableNames = []
+    notify: UrlPlaces = []
 
     @property
     def uses_catalog(self) -> bool:

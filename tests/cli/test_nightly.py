@@ -82,7 +82,7 @@ def test_the_missing_night_and_the_failed_gate_are_sent_and_the_url_is_kept_nowh
     missing, failed = shop.sent
     assert missing["title"].endswith("the run failed on 2026-03-03") and "does not exist" in missing["message"]
     assert f"Why: {stored(shop, 'causes').reason['2026-03-05']}" in failed["message"]
-    assert failed["message"].endswith(f"Report: {shop.results}/reports/2026-03-05/report.html")
+    assert f"Report: {shop.results}/reports/2026-03-05/report.html" in failed["message"].splitlines()
     files = [file.read_bytes() for file in shop.results.rglob("*") if file.is_file()]
     assert not any(TOKEN.encode() in each for each in [*files, (shop.drop.out + shop.drop.err).encode()])
 
