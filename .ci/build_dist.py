@@ -17,10 +17,13 @@ def build_wheel(project: Path, folder: Path) -> Path:
     return next(folder.glob("*.whl"))
 
 
-def copy_without_pyspark(project: Path) -> None:
+def copy_for_a_cluster(project: Path) -> None:
+    """Without pyspark, and with Apprise, so that each recipe can notify as it stands."""
     shutil.copytree(ROOT / PACKAGE, project / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "README.md", project)
-    settings, removed = re.subn(r'(?m)^ *"pyspark[<>=].*\n', "", (ROOT / "pyproject.toml").read_text("utf-8"))
+    settings = (ROOT / "pyproject.toml").read_text("utf-8")
+    (apprise,) = re.findall(r'"apprise[<>=][^"]*"', settings)
+    settings, removed = re.subn(r'(?m)^ *"pyspark[<>=].*', f"{apprise},", settings)
     if removed != 1:
         sys.exit("pyproject.toml must name pyspark once, on a line of its own.")
     (project / "pyproject.toml").write_text(settings, "utf-8")
@@ -31,7 +34,7 @@ def main() -> None:
     shutil.rmtree(dist, ignore_errors=True)
     build_wheel(ROOT, dist)
     with tempfile.TemporaryDirectory() as folder:
-        copy_without_pyspark(Path(folder))
+        copy_for_a_cluster(Path(folder))
         wheel = build_wheel(Path(folder), cluster)
     # A pure wheel is an importable zip, but --py-files goes by the file's ending.
     shutil.copy(wheel, cluster / f"{PACKAGE}.zip")

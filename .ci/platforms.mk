@@ -24,6 +24,6 @@ test-platforms: java
 	$(@D)/bin/python $(INSTALL) --no-compile --constraint requirements.lock dist/*.whl
 	@touch $@
 
-.envs/environment.tar.gz: conf/emr/pack_environment.sh pyproject.toml requirements.lock
+.envs/environment.tar.gz: conf/emr/pack_environment.sh .ci/build_dist.py pyproject.toml requirements.lock
 	@mkdir -p $(@D)
 	PYTHON="$(PYTHON)" sh $< $@ --constraint requirements.lock

@@ -1,6 +1,7 @@
 """The requests in conf/emr: checked against botocore's models, sent to moto, and their command lines run."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -28,6 +29,7 @@ from tests.integration.support import (
     finished,
     gate_statuses,
 )
+from tests.webhook import webhook
 
 VALUES = {
     "PREFIX": f"s3://{BUCKET}/nightly",
@@ -116,7 +118,7 @@ def test_the_command_line_runs_with_config_history_and_results_on_s3(
     later = shutil.ignore_patterns(f"*{date}", f"*{BAD_NIGHT}")
     earlier_results = shutil.copytree(demo / "results", tmp_path / "earlier", ignore=later)
     fs.copy_files(str(earlier_results), root, destination_filesystem=s3)
-    files.write_bytes(s3, f"{BUCKET}/{name}/nightly.yaml", config_for(output).encode())
+    files.write_bytes(s3, f"{BUCKET}/{name}/nightly.yaml", f"{config_for(output)}notify: ALERT_URL".encode())
     # Spark fetches code through Hadoop's S3 connector, which the pyspark package lacks.
     code_folder = shutil.copytree(CLUSTER_FILES, tmp_path / "code")
     (code_folder / "environment.tar.gz").symlink_to(built(".envs/environment.tar.gz"))
@@ -125,8 +127,11 @@ def test_the_command_line_runs_with_config_history_and_results_on_s3(
     # EMR unpacks the archive in the driver's working directory.
     (tmp_path / re.search(r"\.tar\.gz#(\w+)", " ".join(arguments))[1]).symlink_to(libraries)
 
-    printed = finished([SPARK_SUBMIT, *arguments], code, cwd=tmp_path, env=platform | aws | variables)
+    with webhook() as sent:
+        variables |= {name: os.environ[name] for name in ("ALERT_URL", "no_proxy")}
+        printed = finished([SPARK_SUBMIT, *arguments], code, cwd=tmp_path, env=platform | aws | variables)
 
+    assert [each["type"] for each in sent] == ["failure"] * ("fail" in statuses)
     assert_same_as_demo(output, demo, date)
     assert gate_statuses(output, date) == statuses
     assert set(pd.read_parquet(f"{root}/per_unit/run_date={date}", filesystem=s3).model) == {"current", "challenger"}

@@ -47,9 +47,10 @@ def test_a_plain_install_runs_the_demo(demo):
     assert "challenger" in (demo / f"results/reports/{BAD_NIGHT}/report.html").read_text()
 
 
-def test_the_cluster_wheel_lacks_only_pyspark():
+def test_the_cluster_wheel_has_apprise_in_place_of_pyspark():
     plain, cluster = wheel_in("dist"), wheel_in("dist/cluster")
     assert requirements(plain) - requirements(cluster) == {"pyspark"}
+    assert requirements(cluster) - requirements(plain) == {"apprise"}
     assert package_files(cluster) == package_files(plain)
 
 
