@@ -12,6 +12,7 @@ from typing import Any
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.names import dotted_identifier
@@ -59,11 +60,11 @@ class Cache:
         return self._write_and_reread(frame, name)
 
     def _write_and_reread(self, frame: DataFrame, name: str) -> DataFrame:
-        spark, columns, table = frame.sparkSession, frame.columns, self._qualified(name)
+        spark, schema, table = frame.sparkSession, frame.schema, self._qualified(name)
         self._releases.append(lambda: spark.sql(f"drop table if exists {table}"))
         try:
-            # Table formats reject some of the characters that users' column names hold.
-            frame.toDF(*(f"c{number}" for number in range(len(columns)))).write.saveAsTable(table)
+            # Delta refuses some of the characters that users' names hold, at any depth.
+            _renamed(frame, schema, is_numbered=True).write.saveAsTable(table)
         except PySparkException as error:
             if not re.search("PERMISSION|SCHEMA_NOT_FOUND|CATALOG_NOT_FOUND|NO_SUCH_CATALOG", str(error)):
                 raise
@@ -72,7 +73,7 @@ class Cache:
                 f"{self._database or 'the current schema'}. Name a schema that exists and grants CREATE TABLE, in "
                 "`output.scratch_database` or by USE SCHEMA."
             ) from None
-        return spark.table(table).toDF(*columns)
+        return _renamed(spark.table(table), schema, is_numbered=False)
 
     def _drop_abandoned(self, spark: SparkSession) -> None:
         place = f"in {dotted_identifier(self._database)}" if self._database else ""
@@ -95,3 +96,28 @@ class Cache:
     def close(self) -> None:
         while self._releases:
             self._releases.pop()()
+
+
+def _renamed(frame: DataFrame, schema: StructType, is_numbered: bool) -> DataFrame:
+    """With the names of `schema`, or else with numbers in their place. A cast matches fields by position."""
+    fields = _fields(schema, is_numbered)
+    numbered = frame.toDF(*(f"c{number}" for number in range(len(fields))))
+    return numbered.select([F.col(f"c{n}").cast(each.dataType).alias(each.name) for n, each in enumerate(fields)])
+
+
+def _fields(struct: StructType, is_numbered: bool) -> list[StructField]:
+    return [
+        StructField(f"c{number}" if is_numbered else field.name, _type(field.dataType, is_numbered))
+        for number, field in enumerate(struct.fields)
+    ]
+
+
+def _type(kind: DataType, is_numbered: bool) -> DataType:
+    """Nullable throughout, as a table's columns are."""
+    if isinstance(kind, StructType):
+        return StructType(_fields(kind, is_numbered))
+    if isinstance(kind, ArrayType):
+        return ArrayType(_type(kind.elementType, is_numbered))
+    if isinstance(kind, MapType):
+        return MapType(_type(kind.keyType, is_numbered), _type(kind.valueType, is_numbered))
+    return kind

@@ -1,5 +1,6 @@
 """Scratch tables, on a platform that forbids caching."""
 
+import re
 import time
 from contextlib import closing
 
@@ -31,8 +32,12 @@ def test_scratch_tables_go_to_the_chosen_schema_and_only_abandoned_ones_are_drop
         for name in (abandoned, *kept):
             spark.sql(f"create table scratch.{name} (id int) using parquet")
         with closing(Cache("spark_catalog.scratch")) as cache:
-            assert cache.keep(spark.range(1).toDF("a b")).first().asDict() == {"a b": 0}
-            assert len(tables() - kept) == 1
+            inner = "named_struct('Session Id', id, 'f(x)=', cast(null as struct<`a,b`: int>))"
+            frame = spark.range(1).selectExpr("id as `a b`", f"array({inner}) as `a.b`", f"map('k', {inner}) as m")
+            reread = cache.keep(frame)
+            assert (reread.dtypes, reread.collect()) == (frame.dtypes, frame.collect())
+            (made,) = tables() - kept
+            assert set(re.findall('"name":"(.*?)"', spark.table(f"scratch.{made}").schema.json())) == {"c0", "c1", "c2"}
         assert tables() == kept
     finally:
         spark.sql("drop database scratch cascade")
