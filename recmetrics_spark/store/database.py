@@ -2,6 +2,7 @@
 
 import datetime
 import logging
+import re
 import uuid
 from collections.abc import Sequence
 from urllib.parse import unquote
@@ -20,6 +21,10 @@ log = logging.getLogger(__name__)
 _IN_CATALOG = "in_catalog"
 # A property of each copy that says whose it is. It is a digest, as Spark hides values that look like secrets.
 _OWNER = "recmetrics.output"
+# Delta takes these signs in a name, such as the unit `Session Id`, only with column mapping. Not every reader
+# of Delta knows that feature, so only the tables that need it get it.
+_ODD_FOR_DELTA = re.compile(r"[ ,;{}()=\t\n]")
+_COLUMN_MAPPING = {"delta.columnMapping.mode": "name", "delta.minReaderVersion": "2", "delta.minWriterVersion": "5"}
 
 
 class Database:
@@ -79,7 +84,7 @@ class Database:
         name, folder = self._name(table), f"{files.for_spark(self._store.location)}/{table}"
         with explained(f"updating the table {name}"):
             is_new = not self._exists(table)
-            if self._admitted_rows(table, run, f"location {_literal(folder)}") is None:
+            if self._admitted_rows(table, run, folder) is None:
                 return
             if catch_up or is_new:
                 self._spark.catalog.recoverPartitions(name)
@@ -101,7 +106,7 @@ class Database:
     def _copy(self, table: str, run: Run) -> None:
         name = self._name(table)
         with explained(f"updating the table {name}"):
-            rows = self._admitted_rows(table, run, f"tblproperties ('{_OWNER}' = '{self._owner}')")
+            rows = self._admitted_rows(table, run)
             if rows is None:
                 return
             ours = {column.lower() for column in rows.columns}
@@ -114,7 +119,7 @@ class Database:
             finally:
                 self._spark.catalog.dropTempView(view)
 
-    def _admitted_rows(self, table: str, run: Run, clause: str) -> DataFrame | None:
+    def _admitted_rows(self, table: str, run: Run, location: str | None = None) -> DataFrame | None:
         """The run's rows, with the table readied for them. None for a later table that has had no use so far."""
         name = self._name(table)
         is_needed = table in FIRST_COLUMNS or self._store.files_of(run, table).rows > 0
@@ -123,16 +128,25 @@ class Database:
         folder = f"{files.for_spark(self._store.location)}/{table_folder(table, run.date)}"
         rows = self._spark.read.parquet(files.without_wildcards(folder))
         if is_needed:
-            self._create(name, rows, clause)
+            self._create(name, rows, location)
             if objection := self._objection(table):
                 raise InputError(objection)
         # A change of `unit`, or a new release, brings columns that the table lacks.
         known = {column.lower() for column in self._spark.table(name).columns}
         if missing := [(column, kind) for column, kind in rows.dtypes if column.lower() not in known]:
+            if mapping := self._mapping_for(missing):
+                self._spark.sql(f"alter table {name} set {_properties(mapping)}")
             self._spark.sql(f"alter table {name} add columns ({_declared(missing)})")
         return rows
 
-    def _create(self, name: str, rows: DataFrame, clause: str) -> None:
+    def _mapping_for(self, columns: list[tuple[str, str]]) -> dict[str, str]:
+        is_needed = self._format == "delta" and any(_ODD_FOR_DELTA.search(column) for column, _ in columns)
+        return _COLUMN_MAPPING if is_needed else {}
+
+    def _create(self, name: str, rows: DataFrame, location: str | None) -> None:
+        """A table over the files at `location`, or else one for copies."""
+        properties = {_OWNER: self._owner} | self._mapping_for(rows.dtypes)
+        clause = f"location {_literal(location)}" if location else _properties(properties)
         shape = f"({_declared(rows.dtypes)}, run_date date) using {self._format} partitioned by (run_date)"
         try:
             with explained(f"output.database: the results are stored, but the table {name} cannot be made"):
@@ -176,6 +190,11 @@ class Database:
 
 def _declared(columns: list[tuple[str, str]]) -> str:
     return ", ".join(f"{identifier(column)} {kind}" for column, kind in columns)
+
+
+def _properties(values: dict[str, str]) -> str:
+    pairs = ", ".join(f"'{key}' = '{value}'" for key, value in values.items())
+    return f"tblproperties ({pairs})"
 
 
 def _literal(text: str) -> str:
