@@ -2,9 +2,11 @@
 
 import datetime
 import logging
+import os
 import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from recmetrics_spark.config.secrets import without_credentials
@@ -14,6 +16,14 @@ from recmetrics_spark.tables import Night, is_overall
 log = logging.getLogger(__name__)
 
 _LONGEST_MODEL_NAME = 100  # of the 250 characters that MLflow allows a metric's name
+# Left to itself, the client waits for minutes on each request, and sends telemetry.
+_CLIENT_DEFAULTS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+    "MLFLOW_HTTP_RESPECT_RETRY_AFTER_HEADER": "false",
+    "MLFLOW_DATABRICKS_ENDPOINT_HTTP_RETRY_TIMEOUT": "60",
+}
 
 
 def log_night(
@@ -21,7 +31,8 @@ def log_night(
 ) -> None:
     """One run for each date and output. The results are stored by now, so any failure is only a warning."""
     try:
-        _replace_run(experiment, output, date, night, report, config)
+        with _client_defaults():
+            _replace_run(experiment, output, date, night, report, config)
     except Exception as error:
         is_missing = isinstance(error, ModuleNotFoundError) and error.name == "mlflow"
         cause = "install mlflow-skinny" if is_missing else " ".join(without_credentials(str(error)).split())[:300]
@@ -34,6 +45,18 @@ def metric_key(model: str, metric: str) -> str:
     plain = re.sub(r"^\.|[^\w.\- ]", "_", model)[:_LONGEST_MODEL_NAME]
     words = re.findall(r"[\w.\-]+", metric.replace("@", " at "))
     return f"{plain if plain == model else f'{plain}-{short_digest(model)}'}/{'_'.join(words)}"
+
+
+@contextmanager
+def _client_defaults() -> Iterator[None]:
+    """The client takes its settings only from the environment, which a notebook gets back as it was."""
+    unset = {name: value for name, value in _CLIENT_DEFAULTS.items() if name not in os.environ}
+    os.environ.update(unset)
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 def _replace_run(

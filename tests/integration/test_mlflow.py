@@ -1,7 +1,10 @@
 """`output.mlflow`, on a local SQLite store."""
 
 import json
+import os
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -79,6 +82,30 @@ def test_a_failure_is_a_warning_and_keeps_the_earlier_run(client, monkeypatch):
 
     monkeypatch.setitem(sys.modules, "mlflow", None)
     assert "install mlflow-skinny" in log("failures", DAY, 0.2)[0]
+
+
+def test_a_server_that_is_down_is_soon_given_up_and_no_telemetry_is_on(client, monkeypatch):
+    seen = []
+
+    class Down(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append((os.environ["MLFLOW_DISABLE_TELEMETRY"], os.environ["MLFLOW_HTTP_REQUEST_TIMEOUT"]))
+            self.send_response(503)
+            self.send_header("Retry-After", "3600")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Down) as server:
+        monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
+        theirs = {"TRACKING_URI": f"http://127.0.0.1:{server.server_port}", "HTTP_REQUEST_TIMEOUT": "7"}
+        for name, value in (theirs | {"HTTP_REQUEST_BACKOFF_FACTOR": "0"}).items():
+            monkeypatch.setenv(f"MLFLOW_{name}", value)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv("DO_NOT_TRACK", "true")  # should our default fail
+        before = dict(os.environ)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        (warning,) = log("down", DAY, 0.1)
+        server.shutdown()
+    assert "not logged to MLflow" in warning and seen == [("true", "7")] * 3 and os.environ == before
 
 
 def test_odd_names_are_accepted_and_stay_apart(client):
