@@ -91,7 +91,12 @@ def read_parquet(spark: SparkSession, locations: Sequence[str], schema: str | No
 
 
 def _runs_here(spark: SparkSession) -> bool:
+    """A Connect server can be `local` on another machine, so Spark must also find a file of ours."""
     try:
-        return (spark.conf.get("spark.master", None) or "").partition("[")[0] == "local"
-    except PySparkException:  # Databricks serverless hides most settings
+        if (spark.conf.get("spark.master", None) or "").partition("[")[0] != "local":
+            return False
+        with tempfile.TemporaryDirectory() as folder:
+            write_empty({"id": "int64"}, folder)
+            return bool(spark.read.schema("id long").parquet(f"file:{folder}").inputFiles())
+    except PySparkException:  # it finds none, or hides its settings as Databricks serverless does
         return False

@@ -1,5 +1,9 @@
-import pandas as pd
+from pathlib import Path
 
+import pandas as pd
+import pytest
+
+from recmetrics_spark.store import large_tables
 from recmetrics_spark.store.large_tables import with_text_ids, write_parquet
 
 
@@ -10,3 +14,10 @@ def test_a_large_table_is_written_in_parts_with_only_its_ids_as_text(spark, tmp_
     assert len(parts) == 2
     stored = pd.concat(pd.read_parquet(folder / part) for part in parts)
     assert sorted(stored.to_numpy().tolist()) == [[str(n), n / 2, 2.0] for n in range(8)]
+
+
+@pytest.mark.portable
+def test_a_local_master_counts_as_this_machine_only_if_it_sees_our_files(spark, monkeypatch):
+    assert large_tables._runs_here(spark)
+    monkeypatch.setattr(large_tables, "write_empty", lambda columns, folder: Path(folder).rmdir())
+    assert not large_tables._runs_here(spark)
