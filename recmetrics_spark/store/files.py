@@ -70,6 +70,7 @@ def make_folder(filesystem: fs.FileSystem, folder: str) -> None:
 
 
 def write_bytes(filesystem: fs.FileSystem, path: str, content: bytes) -> None:
+    """pyarrow compresses a file whose name ends in .gz, and undoes that when it reads it."""
     make_folder(filesystem, path.rpartition("/")[0])
     with filesystem.open_output_stream(path) as stream:
         stream.write(content)

@@ -6,7 +6,6 @@ runs for one date the later started wins, and deletes the other's folder so that
 """
 
 import datetime
-import gzip
 import io
 import json
 import logging
@@ -90,7 +89,7 @@ def store_night(
             files.write_bytes(store.filesystem, f"{folder}/{UNFINISHED}", b"")
             staged = _stage_small_files(store, f"{folder}/staged", date, night, report)
             if night.clues:
-                clues = gzip.compress(json.dumps(vars(night.clues)).encode())
+                clues = json.dumps(vars(night.clues)).encode()
                 files.write_bytes(store.filesystem, f"{folder}/{CLUES}", clues)
             for table, write in large_tables.items():
                 place = table_folder(table, date)

@@ -209,7 +209,8 @@ class ResultStore:
         """None if they are absent or unreadable: an explanation then makes do with the tables."""
         with suppress(OSError, EOFError, zlib.error, ValueError, TypeError):
             if content := files.read_if_there(self.filesystem, f"{run_folder}/{CLUES}"):
-                return Clues(**json.loads(gzip.decompress(content)))
+                is_packed_twice = content.startswith(b"\x1f\x8b")  # by release 1.1.0
+                return Clues(**json.loads(gzip.decompress(content) if is_packed_twice else content))
         return None
 
     def files_of(self, run: Run, name: str) -> StoredFiles:

@@ -1,6 +1,7 @@
 """Earlier nights, whole and damaged, as gates and trends get them. No Spark is needed."""
 
 import datetime
+import gzip
 import json
 import shutil
 
@@ -101,5 +102,8 @@ def test_clues_come_back_and_their_loss_stops_nothing(store, tmp_path):
     earlier, _ = History(store, GATES).before(march(6))
     assert [each.read_clues() for each in earlier[-2:]] == [None, night.clues]
     (file,) = tmp_path.glob("_runs/*/*/clues*")
+    assert json.loads(gzip.decompress(file.read_bytes())) == vars(night.clues)
+    file.write_bytes(gzip.compress(file.read_bytes()))  # as release 1.1.0 stored them
+    assert earlier[-1].read_clues() == night.clues
     file.write_bytes(file.read_bytes()[:20])
     assert earlier[-1].read_clues() is None
