@@ -72,7 +72,9 @@ def make_folder(filesystem: fs.FileSystem, folder: str) -> None:
 def write_bytes(filesystem: fs.FileSystem, path: str, content: bytes) -> None:
     """pyarrow compresses a file whose name ends in .gz, and undoes that when it reads it."""
     make_folder(filesystem, path.rpartition("/")[0])
-    with filesystem.open_output_stream(path) as stream:
+    # Without its type, a browser downloads a page from an object store. A move keeps it.
+    metadata = {"Content-Type": "text/html; charset=utf-8"} if path.endswith(".html") else None
+    with filesystem.open_output_stream(path, metadata=metadata) as stream:
         stream.write(content)
 
 

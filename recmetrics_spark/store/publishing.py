@@ -113,7 +113,7 @@ def replace_page(store: ResultStore, relative: str, page: str) -> None:
 
 def replace_file(store: ResultStore, path: str, content: bytes) -> None:
     folder, _, name = path.rpartition("/")
-    temporary = f"{folder}/.{name}.{uuid.uuid4().hex}"
+    temporary = f"{folder}/.{uuid.uuid4().hex}.{name}"  # the ending decides how it is written
     try:
         files.write_bytes(store.filesystem, temporary, content)
         store.filesystem.move(temporary, path)

@@ -8,7 +8,8 @@ import pytest
 from recmetrics_spark import ConfigError, InputError
 from recmetrics_spark.inputs.configs import read_config
 from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.store import large_tables
+from recmetrics_spark.store import large_tables, publishing
+from recmetrics_spark.store.results import ResultStore
 from tests.integration.support import BUCKET
 from tests.store.test_publishing import DAY, WRITES, fail_at, interrupt_each_step, overlap_at_each_step, run
 
@@ -32,6 +33,15 @@ def test_a_key_is_taken_as_spark_takes_it(aws):
     run(f"s3a://{BUCKET}/50%25 off", DAY, "new")
     s3 = boto3.client("s3", endpoint_url=aws["AWS_ENDPOINT_URL"])
     assert s3.get_object(Bucket=BUCKET, Key=f"50%25 off/reports/{DAY}/report.html")["Body"].read() == b"new"
+
+
+def test_a_browser_is_told_that_pages_are_html(aws):
+    store = ResultStore(f"s3://{BUCKET}/pages")
+    run(store, DAY, "new")
+    publishing.replace_page(store, "reports/index.html", "all nights")
+    s3 = boto3.client("s3", endpoint_url=aws["AWS_ENDPOINT_URL"])
+    for page in (f"{DAY}/report.html", "index.html"):
+        assert s3.head_object(Bucket=BUCKET, Key=f"pages/reports/{page}")["ContentType"] == "text/html; charset=utf-8"
 
 
 def test_what_is_missing_is_named():
