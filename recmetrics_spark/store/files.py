@@ -11,6 +11,10 @@ from pyarrow import fs
 from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.errors import DISK_FULL, InputError, UserError, is_disk_full
 
+# pyarrow would retry an unreachable Google Cloud Storage for 15 minutes.
+_GCS_RETRY_SECONDS = 60
+_NEEDS_LIBHDFS = "For hdfs://, the driver needs libhdfs: set HADOOP_HOME, JAVA_HOME and ARROW_LIBHDFS_DIR."
+
 
 def local_path(location: str) -> Path | None:
     """The absolute path, if the location is on this machine."""
@@ -23,9 +27,15 @@ def filesystem_of(location: str) -> tuple[fs.FileSystem, str]:
         return fs.LocalFileSystem(), path.as_posix()
     # Spark takes the key as it stands, where pyarrow would refuse a space and decode a percent sign.
     if found := re.fullmatch(r"(s3|gs)[an]?://(([^/?@]*)[^?@]*)", location):
-        return fs.FileSystem.from_uri(f"{found[1]}://{found[3]}")[0], found[2].rstrip("/")
-    filesystem, inner = fs.FileSystem.from_uri(location)
+        return _from_uri(f"{found[1]}://{found[3]}")[0], found[2].rstrip("/")
+    filesystem, inner = _from_uri(location)
     return filesystem, inner.rstrip("/")
+
+
+def _from_uri(uri: str) -> tuple[fs.FileSystem, str]:
+    if uri.startswith(("gs:", "gcs:")) and "retry_limit_seconds=" not in uri:
+        uri += f"{'&' if '?' in uri else '?'}retry_limit_seconds={_GCS_RETRY_SECONDS}"
+    return fs.FileSystem.from_uri(uri)
 
 
 @contextmanager
@@ -37,6 +47,7 @@ def reaching(action: str, location: str, error_type: type[UserError] = InputErro
         raise error_type(without_credentials(f"cannot {action} {location} as there is no such file.")) from None
     except (OSError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         advice = f" {DISK_FULL}" if is_disk_full(error) else ""
+        advice += f" {_NEEDS_LIBHDFS}" if re.search("Unable to load lib(hdfs|jvm)", str(error)) else ""
         raise error_type(without_credentials(f"cannot {action} {location} ({str(error)[:400]}).{advice}")) from None
 
 

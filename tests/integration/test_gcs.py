@@ -1,6 +1,5 @@
 """Publishing on an emulator of Google Cloud Storage, where pyarrow lists no folder that lacks a marker."""
 
-import datetime
 import itertools
 import sys
 from types import SimpleNamespace
@@ -21,10 +20,10 @@ def emulator(tmp_path, monkeypatch):
     command += ["--in-memory", "--default-bucket", BUCKET]
 
     def from_uri(uri):
-        """Only the constructor can name another server and do without credentials."""
-        assert uri == f"gs://{BUCKET}"
-        server = {"endpoint_override": f"127.0.0.1:{port}", "scheme": "http"}
-        return fs.GcsFileSystem(anonymous=True, retry_time_limit=datetime.timedelta(seconds=5), **server), BUCKET
+        """Names our server, and does without credentials."""
+        assert uri == f"gs://{BUCKET}?retry_limit_seconds=60"
+        anonymous = uri.replace("gs://", "gs://anonymous@")
+        return fs.FileSystem.from_uri(f"{anonymous}&scheme=http&endpoint_override=127.0.0.1:{port}")
 
     monkeypatch.setattr(files, "fs", SimpleNamespace(**vars(fs) | {"FileSystem": SimpleNamespace(from_uri=from_uri)}))
     with running(command, tmp_path / "emulator.log", env=bare_environment(), cwd=tmp_path) as server:
