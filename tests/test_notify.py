@@ -31,7 +31,7 @@ def night(*statuses, age=0):
 
 def decided(decision, before="continue"):
     arm = {"model": "new", "baseline": "old", "role": "metric", "users": 500, "baseline_users": 500, "reason": "So."}
-    notes = {"days": 7, "losses": [], "looks": [{"model": "new", "decision": before}]}
+    notes = {"days": 7, "losses": [], "looks": [{"model": "new", "decision": before, "date": str(days_ago(1))}]}
     return Night(TODAY, experiment=[row("experiment", decision=decision, **arm)], experiment_notes=notes)
 
 
