@@ -36,9 +36,15 @@ def refuse_files_of_tables(reading: Reading, files: Collection[str]) -> None:
         if kind != _SINK and is_columnar:
             raise InputError(
                 f"{reading.where} holds files of the {kind} table at {table}, which keeps replaced and deleted rows "
-                f"too. Give the table's name in `table`, or its folder in `path` with `format: {kind.lower()}`, and "
-                "pick rows with `filter`."
+                f"too. {_how_to_read(kind)} Pick rows with `filter`."
             )
+
+
+def _how_to_read(kind: str) -> str:
+    by_path = f"its folder in `path` with `format: {kind.lower()}`"
+    if kind == "Iceberg":  # only the catalog knows which of the folder's metadata files is the current one
+        return f"Give the table's name in `table`. Only if it is in no catalog, give {by_path}."
+    return f"Give the table's name in `table`, or {by_path}."
 
 
 def _is_own_folder_of_sink(reading: Reading) -> bool:

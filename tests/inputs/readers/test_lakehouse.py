@@ -25,8 +25,9 @@ HUDI = {"t/.hoodie/hoodie.properties": "x", "t/2026/03/a.parquet": ROWS}
     ],
 )
 def test_files_of_a_table_are_refused(spark, tmp_path, kind, files, path, keys):
-    with pytest.raises(InputError, match=f"the {kind} table at .*/t, which keeps"):
+    with pytest.raises(InputError, match=f"the {kind} table at .*/t, which keeps") as raised:
         read(write(tmp_path / "lake [1, 2]", files) / path, **keys)
+    assert ("Only if it is in no catalog" in str(raised.value)) == (kind == "Iceberg")
 
 
 def test_a_streaming_sink_is_read_by_its_log_or_refused(spark, tmp_path):
