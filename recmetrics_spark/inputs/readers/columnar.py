@@ -12,11 +12,14 @@ from recmetrics_spark.inputs.readers.footers import read_footer
 from recmetrics_spark.inputs.readers.listing import BLOCK, FILE, Listing
 from recmetrics_spark.inputs.readers.parts import Part, united
 from recmetrics_spark.inputs.readers.reading import Parsed
+from recmetrics_spark.inputs.readers.shared_schema import shared_schema
 from recmetrics_spark.store.files import without_wildcards
 
 _SPARK_PART = re.compile(r"/part-\d+-(?:tid-\d+-)?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})[^/]*$")
 _FOOTERS_AT_ONCE = 8
 _FOOTER_BYTES = 16_000_000
+# A file's schema costs a job. Many small files are read sooner than they are asked one by one.
+_FEW_FILES, _SMALL_FILE_BYTES = 32, 32_000_000
 _BINARY_FILE = [
     T.StructField("path", T.StringType()),
     T.StructField("modificationTime", T.TimestampType()),
@@ -58,16 +61,20 @@ def _local_footers(files: dict[str, Path], listing: Listing) -> dict[str, tuple[
 
 
 def _schemas_by_spark(listing: Listing, format: str) -> dict[str, T.StructType]:
-    """A job for each file, or for each write of Spark's, whose parts have one schema."""
+    """The parts of one write of Spark's have one schema, so one of them is asked."""
     # This format gives a row for each file that is not empty, and opens none.
-    with_bytes = listing.load("binaryFile", _BINARY_FILE, {}).select(FILE).collect()
+    sizes = dict(listing.load("binaryFile", _BINARY_FILE, {}).select(FILE, "length").collect())
+    uris = listing.named(sizes)
     writes: dict[str, list[str]] = {}
-    for file in listing.named(row[FILE] for row in with_bytes):
+    for file in uris:
         write = _SPARK_PART.search(file)
         writes.setdefault(write[1] if write else file, []).append(file)
+    small = [first for first, *_ in writes.values() if sizes[uris[first]] < _SMALL_FILE_BYTES]
+    schemas = shared_schema(listing.only(small), format) if len(small) > _FEW_FILES and format != "avro" else {}
+    rest = [first for first, *_ in writes.values() if first not in schemas]
     with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:
-        schemas = pool.map(lambda files: _schema_of(files[0], listing, format), writes.values())
-        return {file: schema for schema, files in zip(schemas, writes.values(), strict=True) for file in files}
+        schemas |= zip(rest, pool.map(lambda file: _schema_of(file, listing, format), rest), strict=True)
+    return {file: schemas[files[0]] for files in writes.values() for file in files}
 
 
 def _schema_of(file: str, listing: Listing, format: str) -> T.StructType:

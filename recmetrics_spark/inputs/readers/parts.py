@@ -38,7 +38,7 @@ def united(parts: Sequence[Part], reading: Reading) -> Parsed:
         elif reading.uses(name):
             found = ", but ".join(f"{k.simpleString()[:80]} in {paths.named(f[:1])}" for k, f in [*kinds.items()][:3])
             raise InputError(f"{reading.where}: `{name}` is {found}. Write the parts alike.")
-    present = [set(_nested_names(own.items())) for own in types]
+    present = [set(nested_names(own.items())) for own in types]
     warnings = []
     for path in sorted(set().union(*present)):
         lacking = [file for part, own in zip(parts, present, strict=True) if path not in own for file in part.files]
@@ -115,10 +115,10 @@ def _common_names(schemas: list[T.StructType], reading: Reading) -> dict[str, st
     return names
 
 
-def _nested_names(fields: Iterable[tuple[str, T.DataType]]) -> Iterator[tuple[str, ...]]:
+def nested_names(fields: Iterable[tuple[str, T.DataType]]) -> Iterator[tuple[str, ...]]:
     for name, kind in fields:
         yield (name,)
         while isinstance(kind, T.ArrayType):
             kind = kind.elementType
         if isinstance(kind, T.StructType):
-            yield from ((name, *inner) for inner in _nested_names((each.name, each.dataType) for each in kind))
+            yield from ((name, *inner) for inner in nested_names((each.name, each.dataType) for each in kind))

@@ -1,10 +1,16 @@
 """Every file under a path is read or named, and markers are neither."""
 
+import re
+
 import pyarrow as pa
 import pytest
 
 from recmetrics_spark import InputError
-from recmetrics_spark.inputs.readers import paths
+from recmetrics_spark.config.sources import Source
+from recmetrics_spark.inputs.readers import columnar, paths
+from recmetrics_spark.inputs.readers.reading import Reading, used_names
+from recmetrics_spark.inputs.sources import SourceReader
+from recmetrics_spark.spark.caching import Cache
 from tests.inputs.readers.support import columns, read, read_all, write
 
 pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.portable]
@@ -89,6 +95,41 @@ def test_files_that_only_spark_can_reach_are_read_alike(tmp_path, monkeypatch, s
     found = read_all({model: {"path": path} for model, path in sources.items()})
     assert found.items == {"parquet": ["a", "n"], "csv": ["c"]}
     assert found.warned("nothing is in", "zero.parquet.")
+
+
+def test_of_many_remote_files_only_those_that_may_differ_are_asked_for_their_schema(spark, tmp_path, monkeypatch):
+    def asking(file, *others, schema_of=columnar._schema_of):
+        asked.append(file.rpartition("/")[2])
+        return schema_of(file, *others)
+
+    def read_with(folder, odd_files):
+        usual = {f"dt={n % 2}/{n}.parquet": columns("a", items=[{"rank": 1}], model=None) for n in range(3)}
+        write(tmp_path / folder, usual | {f"dt=1/{name}": content for name, content in odd_files.items()})
+        source = Source(path=tmp_path / folder)
+        reading = Reading(spark, "recommendations", source, Cache(), used_names("recommendations", source, None))
+        asked.clear()
+        return SourceReader().read(reading)
+
+    asked = []
+    monkeypatch.setattr(paths, "on_this_machine", lambda file: None)
+    monkeypatch.setattr(columnar, "_schema_of", asking)
+    monkeypatch.setattr(columnar, "_FEW_FILES", 2)
+    whole = columns("a", items=[{"rank": 1}], model=None)
+    odd = {
+        "no_score.parquet": {name: values for name, values in whole.items() if name != "score"},
+        "null_score.parquet": whole | {"score": pa.array([None], pa.int64())},
+        "no_rank.parquet": whole | {"items": [[{"other": 1}]]},
+    }
+    found = read_with("lacking", odd | {"unused.parquet": whole | {"note": ["x"]}})
+    assert sorted(asked) == sorted(odd) and found.rows.where("dt = '1'").count() == 5
+    assert [re.match(r"`(.*?)` is missing from \S*/(\S+), though", each).groups() for each in found.warnings] == [
+        ("items.rank", "no_rank.parquet"),
+        ("score", "no_score.parquet"),
+    ]
+    respelled = {name.replace("item_id", "itemId"): values for name, values in whole.items()}
+    for folder, content in {"respelled": respelled, "retyped": whole | {"item_id": [7]}}.items():
+        found = read_with(folder, {"odd.parquet": content})
+        assert (len(asked), found.warnings, found.rows.where("item_id is not null").count()) == (4, [], 4)
 
 
 def test_files_at_different_depths_of_partitions_are_refused_by_folder(tmp_path):
