@@ -8,7 +8,8 @@ the column for, else what `types`, the schema or the column's role says. If none
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from pyspark.sql import DataFrame
+from pyspark.errors import AnalysisException, ParseException, PySparkException
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from recmetrics_spark.config.kinds import OPEN_USES, Kind, kind_of
@@ -16,7 +17,7 @@ from recmetrics_spark.errors import ConfigError
 from recmetrics_spark.inputs.fields import Field, Fields
 from recmetrics_spark.inputs.times import USUAL_SPELLING, TimeSpelling
 from recmetrics_spark.names import matching
-from recmetrics_spark.sql import Expression, Reference, Span, Use, literal
+from recmetrics_spark.sql import Expression, Reference, Span, Use, literal, parsed
 
 _ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _USE_OF: dict[Kind, Use] = {"number": "number", "time": "time", "text": "text", "boolean": "truth"}
@@ -160,6 +161,19 @@ def _open_type(field: Field, where: str) -> ConfigError:
     return ConfigError(
         f"{where}: `{name}` is text, and the SQL does not show whether it means a number, a time or text. {fix}"
     )
+
+
+def parsed_for(spark: SparkSession, sql: str, what: str, result: Use = "number") -> Expression:
+    """Spark has the last word on what is valid SQL."""
+
+    def is_valid(sql: str) -> bool:
+        try:
+            spark.sql(f"explain select {sql}")  # which runs nothing, and logs no error for the missing columns
+        except PySparkException as error:
+            return isinstance(error, AnalysisException) and not isinstance(error, ParseException)
+        return True
+
+    return parsed(sql, what, result, is_valid)
 
 
 def field_at(fields: Fields, parts: tuple[str, ...]) -> Field | None:

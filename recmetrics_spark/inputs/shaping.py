@@ -10,7 +10,7 @@ from recmetrics_spark.config.sources import Source
 from recmetrics_spark.errors import ConfigError, InputError, quoted, suggestion
 from recmetrics_spark.inputs.causes import advice_in_sql
 from recmetrics_spark.inputs.decimals import with_decimal_points
-from recmetrics_spark.inputs.expressions import Typed, Typing, Value
+from recmetrics_spark.inputs.expressions import Typed, Typing, Value, parsed_for
 from recmetrics_spark.inputs.fields import DECLARED, SEPARATOR, UNTYPED, Field, Fields, described, replaced
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.normalising import with_our_names
@@ -18,7 +18,6 @@ from recmetrics_spark.inputs.readers.reading import Reading
 from recmetrics_spark.inputs.times import UNCLEAR_ZONE, TimeSpelling
 from recmetrics_spark.names import matching
 from recmetrics_spark.spark.failures import explained
-from recmetrics_spark.sql import parsed
 
 _MOST_UNREADABLE = 0.01
 
@@ -76,12 +75,12 @@ def _check_types_name_columns(names: list[str], reading: Reading) -> None:
 
 
 def typed_filter(rows: DataFrame, condition: str, reading: Reading) -> Typed:
-    return _typing(rows, reading).typed(parsed(condition, f"{reading.where}: `filter`", "truth"))
+    return _typing(rows, reading).typed(parsed_for(reading.spark, condition, f"{reading.where}: `filter`", "truth"))
 
 
 def _selected(rows: DataFrame, reading: Reading) -> tuple[DataFrame, list[str]]:
     what, typing = f"{reading.where}: `select`", _typing(rows, reading)
-    expressions = [typing.typed(parsed(sql, what, "raw")) for sql in reading.source.select]
+    expressions = [typing.typed(parsed_for(reading.spark, sql, what, "raw")) for sql in reading.source.select]
     sqls = [each.sql for each in expressions] + [ERROR_LINE] * (ERROR_LINE in rows.columns)
     with explained(what, ConfigError):
         selected = _analyzed(rows.selectExpr(*sqls))

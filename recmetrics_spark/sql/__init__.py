@@ -3,9 +3,14 @@
 Also the few helpers with which we write our own.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+from recmetrics_spark.errors import ConfigError
+
+# sqlglot's widest dialect of Spark.
+DIALECT = "databricks"
 
 Span = tuple[int, int]
 # What the SQL around a column takes it for.
@@ -24,6 +29,10 @@ Use = Literal[
     "presence",  # it is null or not
     "any",
 ]
+
+
+class UnknownSyntax(ConfigError):
+    """sqlglot cannot parse it. That is a mistake, or else syntax that is newer than sqlglot."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +74,19 @@ class Expression:
         return sql
 
 
-def parsed(sql: str, what: str, result: Use = "number") -> Expression:
-    """`what` names the SQL in a ConfigError, and `result` is what its value is taken for."""
-    from recmetrics_spark.sql.parsing import parse  # sqlglot is slow to import
+def parsed(sql: str, what: str, result: Use = "number", judge: Callable[[str], bool] | None = None) -> Expression:
+    """`what` names the SQL in a ConfigError, and `result` is what its value is taken for.
 
-    return parse(sql, what, result)
+    `judge` says whether Spark parses what sqlglot cannot. If so, some references may be mere words.
+    """
+    from recmetrics_spark.sql.parsing import parse, scan  # sqlglot is slow to import
+
+    try:
+        return parse(sql, what, result)
+    except UnknownSyntax:
+        if judge and judge(sql):
+            return scan(sql)
+        raise
 
 
 def literal(text: str) -> str:

@@ -5,6 +5,8 @@ from itertools import pairwise
 from sqlglot import tokenize
 from sqlglot.tokens import TokenType
 
+from recmetrics_spark.sql import DIALECT
+
 _OPENERS = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.CASE)
 _CLOSERS = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.END)
 
@@ -12,7 +14,7 @@ _CLOSERS = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.END)
 def conjuncts(condition: str) -> list[str]:
     """Conditions that all hold where this one does. It must parse."""
     cuts, depth, in_between = [(0, 0)], 0, False
-    for token in tokenize(condition, "spark"):
+    for token in tokenize(condition, DIALECT):
         kind = token.token_type
         depth += (kind in _OPENERS) - (kind in _CLOSERS)
         if depth < 0 or (not depth and kind == TokenType.OR):  # below zero, `end` is a column

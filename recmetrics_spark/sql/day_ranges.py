@@ -6,6 +6,8 @@ import re
 from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
 
+from recmetrics_spark.sql import DIALECT
+
 Days = tuple[float, float]
 _ANY: Days = (-math.inf, math.inf)
 _MARK = re.compile(r"run_day_(minus_)?([0-9]+)")
@@ -22,7 +24,7 @@ _REACH: dict[type, Days] = {
 def day_range(condition: str) -> Days:
     """The first and the last, counted from the run's date. Unbounded where the condition does not say."""
     try:
-        return _range(parse_one(condition, dialect="spark"))
+        return _range(parse_one(condition, dialect=DIALECT))
     except SqlglotError:
         return _ANY
 

@@ -7,16 +7,20 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokens import Token, TokenType
 
 from recmetrics_spark.errors import ConfigError, quoted
-from recmetrics_spark.sql import Call, Expression, Reference, Span, Use
+from recmetrics_spark.sql import DIALECT, Call, Expression, Reference, Span, UnknownSyntax, Use
 from recmetrics_spark.sql.uses import Uses
 
 # As part of a query, a column called `set` or `comment` does not start a statement, nor `limit` a clause.
 _BEFORE = "select 0, "
-_SPARK = Dialect.get_or_raise("spark")
+_SPARK = Dialect.get_or_raise(DIALECT)
+# The dialect takes these for calls or clauses even where they are columns.
+_NAMES = ("curdate", "current_path", "match_recognize")
 _JOINS = re.compile(r"[-+*/%,=!<>|]+|and|or|not|when|then|else")
 _NO_NAMES = ("true", "false", "null", "select", "case", "distinct", "between")
 _PAIRS = {TokenType.L_PAREN: TokenType.R_PAREN, TokenType.L_BRACKET: TokenType.R_BRACKET, TokenType.CASE: TokenType.END}
 _DIVISIONS = (TokenType.SLASH, TokenType.MOD, TokenType.DIV)
+# What follows one of these is a field, a step of a JSON path or a type.
+_LINKS = (TokenType.DOT, TokenType.COLON, TokenType.DCOLON, TokenType.QDCOLON)
 
 
 def parse(sql: str, what: str, result: Use) -> Expression:
@@ -31,12 +35,34 @@ def parse(sql: str, what: str, result: Use) -> Expression:
         references = [_reference(column, uses) for column in root.find_all(exp.Column) if _is_own(column, tree)]
     except (SqlglotError, RecursionError) as error:
         near = [f" near {quoted([each['highlight']])}" for each in getattr(error, "errors", [])[:1]]
-        raise ConfigError(
+        raise UnknownSyntax(
             f"{what}: {quoted([sql])} does not parse as SQL{''.join(near)}. Check its brackets and quotes, and put "
             "a name that has spaces or is a keyword in `backticks`."
         ) from None
     texts = [each.name for each in root.find_all(exp.Literal) if each.is_string]
     return Expression(sql, sorted(references, key=lambda each: each.span), _calls(tokens), texts, _divisors(tokens))
+
+
+def scan(sql: str) -> Expression:
+    """For SQL that Spark parses and sqlglot does not. Any word may be a column, whose type the SQL does not show."""
+    query = _BEFORE + sql
+    tokens = [token for token in _tokens(query) if token.start >= len(_BEFORE)]
+    kinds = [*(token.token_type for token in tokens), None]
+    references = []
+    for place, token in enumerate(tokens):
+        is_word = (
+            kinds[place] in (TokenType.IDENTIFIER, TokenType.VAR) or query[token.start : token.end + 1].isidentifier()
+        )
+        if not is_word or kinds[place - 1] in (*_LINKS, TokenType.ALIAS) or kinds[place + 1] == TokenType.L_PAREN:
+            continue
+        last = place
+        while kinds[last + 1] == TokenType.DOT:
+            last += 2
+        parts = tuple(part.text for part in tokens[place : last + 1 : 2])
+        use: Use = "text" if kinds[last + 1] == TokenType.COLON else "order"
+        references.append(Reference(parts, _from_to(token, tokens[last]), use, False, ()))
+    texts = [token.text for token in tokens if token.token_type == TokenType.STRING]
+    return Expression(sql, references, _calls(_tokens(query)), texts, [])
 
 
 def _tokens(query: str) -> list[Token]:
@@ -48,6 +74,8 @@ def _tokens(query: str) -> list[Token]:
         is_value = (before == "(" or _JOINS.fullmatch(before)) and (after in (")", "is") or _JOINS.fullmatch(after))
         if is_keyword and is_value and word not in _NO_NAMES and not _JOINS.fullmatch(word):
             token.token_type = TokenType.VAR
+        if word in _NAMES and after != "(":
+            token.token_type = TokenType.IDENTIFIER
     return tokens
 
 
@@ -111,13 +139,8 @@ def _divisors(tokens: list[Token]) -> list[Span]:
         while kinds[last] in (TokenType.DASH, TokenType.PLUS, TokenType.DOT):
             last += 1
         last = closings.get(last, last)
-        while kinds[last + 1] in (
-            TokenType.L_PAREN,
-            TokenType.L_BRACKET,
-            TokenType.DOT,
-            TokenType.DCOLON,
-            TokenType.FILTER,
-        ):
-            last = closings.get(last + 1, last + (1 if kinds[last + 1] == TokenType.FILTER else 2))
+        while kinds[last + 1] in (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.FILTER, *_LINKS):
+            last += 2 if kinds[last + 1] in _LINKS else 1
+            last = closings.get(last, last)
         spans.append(_from_to(tokens[operator + 1], tokens[last]))
     return spans

@@ -79,6 +79,8 @@ class Uses:
             return "exact" if is_exact else _use_of_type(parent.to)
         if isinstance(parent, exp.Like | exp.ILike | exp.RegexpLike | exp.DPipe | exp.Window | exp.Distinct):
             return "text"
+        if isinstance(parent, exp.JSONExtract) and node.arg_key == "this":  # payload:user.id
+            return "text"
         if isinstance(parent, exp.PropertyEQ):
             return self.of(parent)
         if isinstance(parent, exp.Ordered):
@@ -88,7 +90,7 @@ class Uses:
     def is_lenient(self, node: Node) -> bool:
         parent = node.parent
         if isinstance(parent, exp.Cast):
-            return bool(parent.args.get("safe"))
+            return isinstance(parent, exp.TryCast)
         if isinstance(parent, _EQUALS):
             return self.of(node) == "date"
         return parent is not None and self._name(parent) == "try_to_timestamp"

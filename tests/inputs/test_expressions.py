@@ -5,6 +5,9 @@ import math
 import pytest
 
 from recmetrics_spark import ConfigError, InputError, run
+from recmetrics_spark.config.sources import Source
+from recmetrics_spark.inputs.sources import read_source
+from recmetrics_spark.spark.caching import Cache
 from tests.inputs.readers.support import read, read_all, showing, write
 from tests.support import counts, evaluated, lists, table, values
 
@@ -145,3 +148,17 @@ def test_least_of_a_missing_value_earns_nothing_and_a_popularity_filter_reads_ti
     }
     result = evaluated(lists(u="a b c"), events, history, metrics=["cg", "novelty"], **options)
     assert values(result) == {"cg": 25, "novelty": 2}
+
+
+def test_spark_judges_the_sql_that_our_parser_does_not_know(spark, tmp_path, caplog):
+    def read_with(**keys):
+        return read_source(spark, Source(path=tmp_path, **keys), "users", Cache()).rows.collect()
+
+    write(tmp_path, {"dt=1/a.parquet": {"flags": [2, 2, 1], "rating": ["3.5", "2", "10"]}})
+    newer = "flags >>> 1 = 1 and rating > 3"
+    assert read_with(filter=newer, types={"rating": "number"}) == [(2, "3.5", "1")]
+    assert not caplog.records
+    with pytest.raises(ConfigError, match="types: {rating: number}"):
+        read_with(filter=newer)
+    with pytest.raises(ConfigError, match=r"does not parse.*backticks"):
+        read_with(filter="star rating > 3")

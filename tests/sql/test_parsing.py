@@ -34,7 +34,8 @@ def test_only_columns_are_references(sql, columns):
 
 KEYWORDS = (
     "set comment show end desc order group user rank index key value values like limit offset window view interval "
-    "left format filter top first rows range partition position time timestamp default add"
+    "left format filter top first rows range partition position time timestamp default add "
+    "stream optimize void curdate current_path match_recognize"
 )
 
 
@@ -45,16 +46,17 @@ def test_a_column_may_be_called_like_a_keyword(name):
 
 
 USES = {
-    "number": "x; cast(x > 3 as int); int(x); -x; 3 < (x); x in (1, 2); x between 1 and y; least(x, 4); sum(x); "
+    "number": "x; x::double; cast(x > 3 as int); int(x); -x; 3 < (x); x in (1, 2); x between 1 and y; least(x, 4); sum(x); "
     "coalesce(x, y) > 3; if(y, x, 0); case x when 1 then 'a' end; case when y then x else 0 end; map(1, 2)[x]; "
     "array_contains(array(1), x); x = y + 1; round(x); length(y) < x; greatest(x, y); min_by(x, y); (x / 3) % 2",
-    "number?": "try_cast(x as double)",
+    "number?": "try_cast(x as double); x?::double",
     "exact": "x % 2; (x + 1) % 2; x div 10; pmod(x, 2); cast(x as bigint); x = 1234567890123456789",
     "whole": "x & 1; timestamp_millis(x * 1000)",
     "text": "x = '7'; x in ('a', 'b'); x like '1%'; x rlike 'a'; x || 'a'; lower(x); string(x); substring(x, 1, 2); "
     "trim(x); coalesce(x, 'none'); to_date(x, 'yyyyMMdd'); unix_timestamp(x, 'yyyy'); hash(x); x >= '20260301'; "
     "case x when 'a' then 1 end; array_contains(y, x); split(x, ',')[0] > 1; x = lower(y); named_struct('a', x); "
-    "get_json_object(x, '$.a'); count(distinct x); to_timestamp(x, 'dd/MM/yyyy'); concat_ws('-', x, y)",
+    "get_json_object(x, '$.a'); count(distinct x); to_timestamp(x, 'dd/MM/yyyy'); concat_ws('-', x, y); "
+    "x:user.id; x:item[1].price::double > 3; x:['a b']",
     "truth": "not x; x and y; x = true; x is not true; if(x, 1, 0); case when x then 1 end; count_if(x); boolean(x); "
     "x = 'true'",
     "date": "x >= '2026-03-01'",
@@ -73,6 +75,20 @@ USES = {
 def test_the_sql_around_a_column_shows_its_use(use, sql):
     (x,) = [each for each in parsed(sql, "sql").references if each.parts == ("x",)]
     assert x.use + "?" * x.is_lenient == use
+
+
+def test_a_divisor_takes_in_its_path_and_its_cast():
+    divisors = ["p:a.b[0].c::decimal(5, 2)", "p:['a b']", "x?::double", "sum(x) filter (where y)"]
+    sql = " + ".join(f"1 / {each}" for each in divisors)
+    assert [sql[slice(*span)] for span in parsed(sql, "sql").divisors] == divisors
+
+
+def test_in_syntax_that_only_spark_knows_any_word_may_be_a_column_of_any_type():
+    sql = "a.`b c` >>> least(Like, 1) = p:user.id?::int and r'raw' = 'text' as out"
+    expression = parsed(sql, "sql", judge=lambda sql: True)
+    found = [(sql[slice(*each.span)], each.use) for each in expression.references]
+    assert found == [("a.`b c`", "order"), ("Like", "order"), ("p", "text"), ("and", "order"), ("as", "order")]
+    assert (expression.references[0].parts, expression.texts) == (("a", "b c"), ["text"])
 
 
 def test_calls_span_their_arguments():

@@ -3,15 +3,16 @@
 import re
 from dataclasses import replace
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from recmetrics_spark.errors import ConfigError, InputError
+from recmetrics_spark.inputs.expressions import parsed_for
 from recmetrics_spark.inputs.readers import paths
 from recmetrics_spark.inputs.readers.listing import Listing
 from recmetrics_spark.inputs.shaping import loss_warning, typed_filter, untyped, with_types
 from recmetrics_spark.names import matching
 from recmetrics_spark.spark.failures import explained
-from recmetrics_spark.sql import literal, parsed
+from recmetrics_spark.sql import literal
 
 _FOLDER = "_recmetrics_folder"
 
@@ -23,7 +24,7 @@ def pruned(listing: Listing) -> tuple[Listing, str | None]:
     if not source.filter or not keys or source.select not in ([], ["*"]):
         return listing, source.filter
     what = f"{reading.where}: `filter`"
-    on_folders, on_rows = _divided(source.filter, keys, what)
+    on_folders, on_rows = _divided(reading.spark, source.filter, keys, what)
     if not on_folders:
         return listing, source.filter
     folders = _folders(listing, keys)
@@ -53,16 +54,16 @@ def _folders(listing: Listing, keys: list[str]) -> DataFrame:
     return with_types(untyped(table, keys), listing.reading.source)
 
 
-def _divided(condition: str, keys: list[str], what: str) -> tuple[str, str]:
+def _divided(spark: SparkSession, condition: str, keys: list[str], what: str) -> tuple[str, str]:
     """The part of a condition that reads only these columns, and the rest."""
     from recmetrics_spark.sql.conditions import conjuncts  # sqlglot is slow to import
 
     def reads_only_keys(sql: str) -> bool:
-        found = [matching(reference.parts[0], keys) for reference in parsed(sql, what).references]
+        found = [matching(reference.parts[0], keys) for reference in parsed_for(spark, sql, what).references]
         is_drawn_for_each_row = re.search(r"(?i)\b(rand(om|n)?|uuid)\s*\(", sql)
         return bool(found) and all(found) and not is_drawn_for_each_row
 
-    parsed(condition, what)
+    parsed_for(spark, condition, what)
     sides: dict[bool, list[str]] = {True: [], False: []}
     for side in conjuncts(condition):
         sides[reads_only_keys(side)].append(f"({side}\n)")
