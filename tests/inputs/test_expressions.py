@@ -158,7 +158,7 @@ def test_spark_judges_the_sql_that_our_parser_does_not_know(spark, tmp_path, cap
     newer = "flags >>> 1 = 1 and rating > 3"
     assert read_with(filter=newer, types={"rating": "number"}) == [(2, "3.5", "1")]
     assert not caplog.records
-    with pytest.raises(ConfigError, match="types: {rating: number}"):
+    with pytest.raises(ConfigError, match=r"types: \{rating: number}"):
         read_with(filter=newer)
     with pytest.raises(ConfigError, match=r"does not parse.*backticks"):
         read_with(filter="star rating > 3")

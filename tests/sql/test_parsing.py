@@ -46,9 +46,10 @@ def test_a_column_may_be_called_like_a_keyword(name):
 
 
 USES = {
-    "number": "x; x::double; cast(x > 3 as int); int(x); -x; 3 < (x); x in (1, 2); x between 1 and y; least(x, 4); sum(x); "
+    "number": "x; cast(x > 3 as int); int(x); -x; 3 < (x); x in (1, 2); x between 1 and y; least(x, 4); sum(x); "
     "coalesce(x, y) > 3; if(y, x, 0); case x when 1 then 'a' end; case when y then x else 0 end; map(1, 2)[x]; "
-    "array_contains(array(1), x); x = y + 1; round(x); length(y) < x; greatest(x, y); min_by(x, y); (x / 3) % 2",
+    "array_contains(array(1), x); x = y + 1; round(x); length(y) < x; greatest(x, y); min_by(x, y); (x / 3) % 2; "
+    "x::double",
     "number?": "try_cast(x as double); x?::double",
     "exact": "x % 2; (x + 1) % 2; x div 10; pmod(x, 2); cast(x as bigint); x = 1234567890123456789",
     "whole": "x & 1; timestamp_millis(x * 1000)",

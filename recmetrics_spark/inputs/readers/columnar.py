@@ -63,7 +63,7 @@ def _local_footers(files: dict[str, Path], listing: Listing) -> dict[str, tuple[
 def _schemas_by_spark(listing: Listing, format: str) -> dict[str, T.StructType]:
     """The parts of one write of Spark's have one schema, so one of them is asked."""
     # This format gives a row for each file that is not empty, and opens none.
-    sizes = dict(listing.load("binaryFile", _BINARY_FILE, {}).select(FILE, "length").collect())
+    sizes: dict[str, int] = dict(listing.load("binaryFile", _BINARY_FILE, {}).select(FILE, "length").collect())
     uris = listing.named(sizes)
     writes: dict[str, list[str]] = {}
     for file in uris:

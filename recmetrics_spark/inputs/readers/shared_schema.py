@@ -33,7 +33,7 @@ def _whole_files(listing: Listing, format: str, schema: T.StructType) -> list[st
     kinds = {field.name: field.dataType for field in schema if field.name in rows.columns}
     used = [path for path in nested_names(kinds.items()) if all(map(listing.reading.uses, path))]
     has_values = [F.bool_or(_has_value(F.col(identifier(name)), kinds[name], inner)) for name, *inner in used]
-    found = dict(rows.groupBy(FILE).agg(F.array(*has_values)).collect())
+    found: dict[str, list[bool]] = dict(rows.groupBy(FILE).agg(F.array(*has_values)).collect())
     anywhere = [any(column) for column in zip(*found.values(), strict=True)]
     return list(listing.named(uri for uri, own in found.items() if own == anywhere))
 
