@@ -5,14 +5,12 @@ import pytest
 
 from recmetrics_spark import run
 from recmetrics_spark.config.dates import today
-from recmetrics_spark.engine import clues as engine_clues
 from recmetrics_spark.store.results import ResultStore
 from recmetrics_spark.tables import FIRST_SLOT
 
 
 @pytest.mark.portable
-def test_counts_by_segment_and_the_leading_items(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(engine_clues, "LEADING_ITEMS", 1)
+def test_counts_by_segment_and_the_leading_items(spark, tmp_path):
     served = [("a", "u", "xyz"), ("a", "v", "x"), ("a", "w", "yx"), ("a", "e", ""), ("b", "u", "zyx")]
     lists = pd.DataFrame([(model, user, list(items)) for model, user, items in served])
     lists.set_axis(["model", "user_id", "items"], axis=1).to_parquet(tmp_path / "lists")
@@ -35,7 +33,8 @@ def test_counts_by_segment_and_the_leading_items(spark, tmp_path, monkeypatch):
         ("b", "p"): [1, 0, 2, 3, 1, 3, 1],
         ("b", "q"): [0, 0, 0, 0, 0, 0, 2],
     }
-    assert {(row["model"], row["k"]): (row["item_id"], row["count"], row["total"]) for row in clues.items} == {
+    leaders_last = sorted(clues.items, key=lambda row: (-row["count"], row["item_id"]), reverse=True)
+    assert {(row["model"], row["k"]): (row["item_id"], row["count"], row["total"]) for row in leaders_last} == {
         ("a", FIRST_SLOT): ("x", 2, 3),
         ("a", 2): ("x", 2, 3),
         ("a", None): ("x", 2, 3),

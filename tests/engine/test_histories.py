@@ -1,9 +1,8 @@
-"""What users have seen before: `exclude_seen`, and histories too long to copy to each unit."""
+"""What users have seen before: `exclude_seen`, `unseen` and `cold_start`."""
 
 import pandas as pd
 import pytest
 
-from recmetrics_spark.engine import histories
 from tests.support import by_model, counts, evaluated, lists, pairs, table, values
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -27,11 +26,10 @@ def test_seen_items_are_dropped_and_only_their_gaps_close():
     assert by_model(result, "mrr@4") == by_model(result, "precision") == expected
 
 
-def test_a_long_history_gives_what_a_short_one_does(monkeypatch):
-    monkeypatch.setattr(histories, "LONGEST_COPIED", 2)
+def test_each_session_meets_its_own_users_history():
     sessions = [("s", "long", ["a", "x"]), ("t", "long", ["x", "y"]), ("u", "short", ["a", "b"]), ("v", "new", ["a"])]
     shown, events = table("session_id user_id items", *sessions), pd.DataFrame({"session_id": ["t"], "item_id": ["c"]})
     options = dict(unit="session_id", metrics="unseen", segments="cold_start")
-    result = evaluated(shown, events, pairs(long="a b c", short="a b"), **options)
+    result = evaluated(shown, events, pairs(long="a b c " + " ".join(map(str, range(600))), short="a b"), **options)
     assert values(result, segment=("cold_start", "false")) == {"unseen": (1 / 2 + 1 + 0) / 3}
     assert counts(result, "history")["relevant_in_history"] == 1

@@ -6,7 +6,6 @@ import pytrec_eval
 from scipy.stats import mannwhitneyu
 
 from recmetrics_spark import evaluate
-from recmetrics_spark.inputs.frames import as_spark
 from recmetrics_spark.metrics import METRICS
 from tests.oracle import BASELINE, MODEL_LEVEL, Oracle, accuracy, parse, slotted
 from tests.random_logs import MODELS, random_logs
@@ -53,8 +52,7 @@ def test_random_logs_match_the_oracle(spark, setting, seed, order, unit, populat
     setting("spark.sql.shuffle.partitions", partitions)
     logs = random_logs(seed, order, unit, as_id, embeddings=labels is WHOLE)
     oracle = Oracle(*logs, unit, order, population)
-    frames = [as_spark(pd.DataFrame(rows), spark) for rows in logs]
-    frames[0] = frames[0].repartition(int(partitions))
+    frames = [pd.DataFrame(rows) for rows in logs]
     options = dict(unit=unit, population=population, popularity_filter="counted", segments=["device", "cold_start"])
     with evaluate(*frames, metrics=labels, baseline=BASELINE, **options) as result:
         per_unit = {(model, key, label): value for model, key, label, value, _ in result.per_unit.collect()}

@@ -5,8 +5,6 @@ import random
 import pandas as pd
 import pytest
 
-from recmetrics_spark import evaluate
-from recmetrics_spark.engine import rank
 from tests.random_logs import random_logs
 from tests.support import evaluated
 
@@ -36,18 +34,3 @@ def test_no_value_depends_on_the_other_metrics():
     together = found(labels)
     for some in map(found, apart):
         assert some == pytest.approx({key: together[key] for key in some})
-
-
-@pytest.mark.parametrize(("order", "as_id"), [pytest.param("score", int, marks=pytest.mark.oldest), ("rank", str)])
-def test_sorting_short_lists_agrees_with_the_window(monkeypatch, order, as_id):
-    logs = [pd.DataFrame(rows) for rows in random_logs(6, order, as_id=as_id, units=150)[:2]]
-
-    def found(longest_sorted):
-        monkeypatch.setattr(rank, "LONGEST_SORTED_LISTS", longest_sorted)
-        with evaluate(*logs, metrics=["dcg@5", "precision@9"]) as result:
-            per_unit = {tuple(row[:3]): row.value for row in result.per_unit.collect()}
-            return per_unit, result.diagnostics.to_dict("records")
-
-    (sorted_values, sorted_checks), (window_values, window_checks) = found(1000), found(0)
-    assert sorted_values == pytest.approx(window_values)
-    assert sorted_checks == window_checks
