@@ -64,6 +64,7 @@ def check_agreement(name: str, theirs: Values, expected: Values, tolerance: floa
 def session() -> SparkSession:
     os.environ["PYSPARK_PYTHON"] = sys.executable
     settings = {"spark.driver.memory": "4g", "spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
-    spark = SparkSession.builder.master("local[2]").config(map={**settings, "spark.log.level": "ERROR"}).getOrCreate()
+    settings |= {"spark.log.level": "ERROR", "spark.python.sql.dataFrameDebugging.enabled": "false"}
+    spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     print(f"Spark {spark.version}, local[2], a heap of 4 GB, simulated logs")
     return spark

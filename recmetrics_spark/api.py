@@ -16,14 +16,14 @@ from recmetrics_spark.config.job import job_config
 from recmetrics_spark.config.needs import missing_inputs
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.sources import Renames
-from recmetrics_spark.engine.pipeline import Extras, run_pipeline
+from recmetrics_spark.engine.pipeline import run_pipeline
+from recmetrics_spark.engine.prepare import Extras
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.configs import read_config
 from recmetrics_spark.inputs.frames import Frame, check_frame, frames_of, session_for
 from recmetrics_spark.job import run_night
 from recmetrics_spark.notify import Notifier, telling_if_invalid
 from recmetrics_spark.pooling.period import checked_nights, run_period
-from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.result import Result
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
@@ -111,10 +111,7 @@ def evaluate(
     session = session_for([*(frame for _, frame in parts), *others.values()], spark)
     frames = frames_of(parts, others, renames.columns, session)
     with explained(), Cache.closed_on_failure() as cache:
-        findings = Findings()
-        for warning in frames.warnings:
-            findings.warn(warning)
-        night, details = run_pipeline(frames, options, Extras(), cache, findings)
+        night, details = run_pipeline(frames, options, Extras(), cache)
     add_definitions(night.metrics, options, None)
     return Result(night, details, cache)
 

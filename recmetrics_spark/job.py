@@ -3,7 +3,6 @@
 import datetime
 import logging
 from collections.abc import Sequence
-from copy import deepcopy
 
 from pyspark.sql import SparkSession
 
@@ -12,7 +11,8 @@ from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.config.list_dates import reads_several_dates
 from recmetrics_spark.config.options import SHUFFLED, Options
 from recmetrics_spark.engine.details import Details
-from recmetrics_spark.engine.pipeline import Extras, run_pipeline
+from recmetrics_spark.engine.pipeline import run_pipeline
+from recmetrics_spark.engine.prepare import Extras
 from recmetrics_spark.inference.causes import causes
 from recmetrics_spark.inference.changes import changes
 from recmetrics_spark.inference.continuity import (
@@ -26,7 +26,6 @@ from recmetrics_spark.inference.weights import doubts
 from recmetrics_spark.inputs.sources import read_inputs
 from recmetrics_spark.pooling.experiment import judge_tonight
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
-from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.store.destination import Destination
@@ -48,7 +47,6 @@ def run_night(
     destination: Destination | None = None,
 ) -> tuple[Night, Details, Cache, list[Night]]:
     """`printed` are the metrics that an output format needs. The nights of a backfill share one `destination`."""
-    findings = Findings()
     earlier: list[Night] = []
     warnings: list[str] = []
     if destination := destination or destination_of(config, spark):
@@ -58,23 +56,21 @@ def run_night(
     extras = Extras(
         metrics=[gate.metric for gate in config.gates] + (config.experiment.metrics if config.experiment else []),
         baselines=[gate.not_worse_than for gate in config.gates if gate.not_worse_than],
-        stores_per_unit=destination is not None,
+        is_stored=destination is not None,
         is_experiment=bool(config.experiment and config.experiment.runs_on(date)),
         arms_may_leave=bool(config.experiment and config.experiment.start < date),
-        watched=[gate.metric for gate in config.gates if gate.drift_rules] if destination else None,
+        watched=[gate.metric for gate in config.gates if gate.drift_rules] if destination else [],
     )
     with explained(), Cache.closed_on_failure(config.scratch_database) as cache:
         log.info("Reading the inputs")
         frames = read_inputs(spark, dated.inputs, dated.evaluate, cache)
-        for warning in frames.warnings:
-            findings.warn(warning)
         with explained(hints=list(frames.warnings)):
-            night, details = run_pipeline(frames, dated.evaluate, extras, cache, findings)
+            night, details = run_pipeline(frames, dated.evaluate, extras, cache)
         computed = {row["metric"] for row in night.metrics}
         if missing := [label for label in printed if label not in computed]:
             # In an evaluation of their own, they cannot reach Holm's correction, the checks or a stored table.
             options = _only_values_of(missing, dated.evaluate)
-            night.only_printed = run_pipeline(frames, options, Extras(), cache, deepcopy(findings))[0].metrics
+            night.only_printed = run_pipeline(frames, options, Extras(), cache)[0].metrics
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)
         night.sums["several_dates"] = reads_several_dates(config.inputs.recommendations, date)

@@ -2,7 +2,7 @@
 
 from recmetrics_spark.errors import InputError
 
-MODELS = 50  # the engine keeps one bit per model in a 64-bit integer
+MODELS = 50
 METRICS = 200
 K = 10_000
 SEGMENTS = 20

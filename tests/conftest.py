@@ -34,6 +34,7 @@ def spark(request, tmp_path_factory):
         # On tiny inputs, compiling a query costs more than running it. The integration tests do compile.
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.ui.enabled": "false",
         "spark.ui.retainedStages": "100000",  # the plan tests read them back
         "spark.sql.ui.retainedExecutions": "10",

@@ -82,6 +82,11 @@ class Options(Section):
         return [name for name in self.references if name != SHUFFLED]
 
     @property
+    def judged_population(self) -> str:
+        """Attributed events belong to served lists, so there is no truth without one."""
+        return "matched" if self.attribution_window and self.population == "truth" else self.population
+
+    @property
     def attention_by_slot(self) -> Attention:
         given = self.attention or {}
         return Attention(curve=tuple(given)) if isinstance(given, list) else Attention(given.get("power", 0))

@@ -1,5 +1,4 @@
-"""Frames in, small tables out: prepare, rank, judge, score, aggregate.
+"""Frames in, small tables out. `pipeline` is the outline.
 
-`pipeline` runs the stages in order, and `columns` says what each hands to the next. Only the DataFrame API is used,
-with no Python on the executors.
+Only the DataFrame API is used, with no Python on the executors.
 """

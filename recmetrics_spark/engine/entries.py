@@ -1,129 +1,150 @@
-"""A list's entries as rows, with the columns that metrics read. Spark drops those that no chosen metric does."""
+"""The rows that metrics beyond accuracy read. Spark drops the columns that no chosen metric does.
 
-from pyspark.sql import DataFrame
+A *shown* row is an item of a list, with its `item_id`, `slot`, `place` (from 1, with no gaps), `grade` and `hit`. It
+has the columns of the inputs that custom metrics name, and those that each need brings:
 
-from recmetrics_spark.engine.columns import entry_arrays
-from recmetrics_spark.engine.items import Items
-from recmetrics_spark.engine.plan import Plan
-from recmetrics_spark.metrics.registry import Top
+seen          seen: the item is in this user's history
+baseline      baseline_slot (null if the baseline lacks the item), baseline_length (null if it has no list)
+served_list   is_shadow; of the list that the unit saw: served_slot (null if it lacks the item), slot_was_served
+attention     attention, of the slot; with the need served_list, also served_attention
+propensity    served_propensity, of that list's row for the item; target_propensity, of this list's
+popularity    share, self_information; with the need popularity_rank, that and history_items
+categories    categories and embedding (of unit length), both null outside the catalog
+taste         has_taste: the user has a catalog item in history; familiar: this hit has a liked category
+"""
 
-_HIT = "coalesce(array_contains(relevant_slots, slot), false)"
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
 
-
-def top_size(top: Top) -> str:
-    """The number of distinct items in the top K of a judged list. Few lists have gaps, and need a count."""
-    counted = f"array_size(filter(slots, slot -> {top.holds}))"
-    has_no_gap = "size(slots) = array_max(slots)"
-    return f"if({has_no_gap}, least(size(slots), {top.depth}), {counted}) as {top.size}"
-
-
-def relevant_entries(lists: DataFrame, per_list: list[str], plan: Plan) -> DataFrame:
-    """Windows give each relevant item its ideal slot and the hits so far."""
-    tops = [Top(k) for k in plan.ks]
-    carried = [*per_list, *(top.size for top in tops)]
-    rows = lists.selectExpr("*", *map(top_size, tops)).selectExpr(
-        *carried, "inline_outer(arrays_zip(grades, relevant_slots)) as (grade, slot)"
-    )
-    one_list = f"partition by {', '.join([*plan.layout.keys, 'model'])}"
-    by_grade = f"{one_list} order by grade desc rows between unbounded preceding and current row"
-    by_slot = f"{one_list} order by slot rows between unbounded preceding and current row"
-
-    def listed_slot(top: Top) -> str:
-        # A drawn list has no end of its own, so it is as long as the label asks.
-        is_listed = f"if({plan.is_drawn}, {top.holds}, slot is not null)"
-        return f"if({is_listed}, count_if({is_listed}) over ({by_grade}), null) as {top.listed_slot}"
-
-    return rows.selectExpr(
-        "*",
-        f"count(1) over ({by_grade}) as ideal_slot",
-        f"count(slot) over ({by_slot}) as hits_so_far",
-        *(map(listed_slot, tops) if plan.needs("whole_list") else ()),
-    )
+from recmetrics_spark.config.models import Models
+from recmetrics_spark.config.selection import Selection
+from recmetrics_spark.engine import histories
+from recmetrics_spark.engine.items import Items, with_popularity_rank
+from recmetrics_spark.engine.lists import ARRAYS, is_of
+from recmetrics_spark.inputs.layout import USER, Layout
+from recmetrics_spark.metrics.attention import Attention
+from recmetrics_spark.metrics.registry import Rows, Top, or_zero
+from recmetrics_spark.spark.frames import beside, named, or_false, present
 
 
-def shown_entries(lists: DataFrame, per_list: list[str], items: Items | None, plan: Plan) -> DataFrame:
-    """Beside item_id, slot, grade and hit, each need brings columns.
+def lists_with_outcomes(judged: DataFrame, layout: Layout, selection: Selection) -> DataFrame:
+    """A row per list, with `outcomes`: the grade and amounts of its items that had any, beside `outcome_slots`."""
+    was_shown, one_list = F.col("shown_at").isNotNull(), Window.partitionBy(*layout.list_keys)
+    outcome = F.when(was_shown, F.struct("grade", *selection.columns_of("interactions")))
+    arrays = {"outcomes": F.collect_list(outcome), "outcome_slots": F.collect_list("shown_at")}
+    rows = judged.where(was_shown | F.col("leads_list"))
+    rows = rows.withColumns({name: array.over(one_list) for name, array in arrays.items()})
+    return rows.where("leads_list").drop("item_id", "grade", "slot", "shown_at")
 
-    Custom metrics bring the columns of the inputs that they name.
 
-    user        seen: the item is in this user's history
-    baseline    baseline_slot (null if the baseline lacks the item), baseline_length (null if it has no list)
-    served_list is_shadow; of the list that the unit saw: served_slot (null if it lacks the item), slot_was_served.
-                A served list may then lack its misses, which earn nothing
-    attention   attention, of the slot; with the need served_list, also served_attention
-    propensity  served_propensity, of that list's row for the item; target_propensity, of this list's
-    popularity  share, self_information; with the need popularity_rank, that (ties share the best) and history_items
-    categories  categories and embedding (of unit length), both null outside the catalog
-    taste       has_taste: the user has a catalog item in history; familiar: this hit has a liked category
+def with_other_lists(listed: DataFrame, layout: Layout, models: Models, selection: Selection) -> DataFrame:
+    """Adds the arrays of the unit's `baseline_` list and of the one that it `saw_`, if a metric needs them."""
+
+    def of_any(whose: list[str], name: str) -> Column:
+        theirs = F.when(is_of(whose), F.col(name))
+        return F.coalesce(theirs, F.first(theirs, ignorenulls=True).over(Window.partitionBy(*layout.unit_keys)))
+
+    names, columns = present([*ARRAYS, "length"], listed), {}
+    if selection.needs("baseline"):
+        columns |= {f"baseline_{name}": of_any([models.baseline or ""], name) for name in names}
+    if selection.needs("served_list"):
+        columns |= {f"saw_{name}": of_any(models.served, name) for name in names}
+    return listed.withColumns(columns) if columns else listed
+
+
+def with_users(listed: DataFrame, had: DataFrame, items: Items, layout: Layout, selection: Selection) -> DataFrame:
+    """Adds `seen` and `liked`, if a metric needs them. `had` are the users' histories."""
+    if selection.needs("seen"):
+        listed = histories.with_seen(listed, listed, had, layout.list_keys)
+    if selection.needs("taste"):
+        listed = listed.join(histories.tastes(had, items), USER, "left")
+    return listed
+
+
+def shown_rows(listed: DataFrame, models: Models, selection: Selection, attention: Attention) -> DataFrame:
+    """A unit with no list keeps one row, of nulls."""
+    rows = listed.select("*", F.posexplode_outer("slots").alias("index", "slot"))
+    rows = rows.withColumn("item_id", F.get("items", F.col("index")))
+    slot, item = F.col("slot"), F.col("item_id")
+    outcome, details = beside("outcomes", "outcome_slots", slot), F.get("details", F.col("index"))
+
+    facts = {"place": F.col("index") + 1, "hit": outcome["grade"].isNotNull(), "grade": or_zero(outcome["grade"])}
+    facts |= {name: outcome[name] for name in selection.columns_of("interactions")}
+    facts |= {name: details[name] for name in selection.columns_of("recommendations")}
+    if selection.needs("seen"):
+        facts["seen"] = or_false(F.array_contains("seen", item))
+    if selection.needs("baseline"):
+        facts["baseline_slot"] = beside("baseline_slots", "baseline_items", item)
+    if selection.needs("served_list"):
+        facts["is_shadow"] = ~is_of(models.served)
+        facts["served_slot"] = F.when(facts["is_shadow"], beside("saw_slots", "saw_items", item)).otherwise(slot)
+        facts["slot_was_served"] = F.array_contains("saw_slots", slot)
+    if selection.needs("propensity"):
+        facts["served_propensity"] = beside("saw_details", "saw_items", item)["propensity"]
+        facts["target_propensity"] = F.nanvl(details["target_propensity"], F.lit(None))
+    rows = rows.withColumns(facts)
+    if selection.needs("attention"):
+        rows = rows.withColumn("attention", attention.at(slot))
+    if selection.needs("attention") and selection.needs("served_list"):
+        rows = rows.withColumn("served_attention", attention.at(F.col("served_slot")))
+    return rows
+
+
+def with_item_facts(rows: DataFrame, items: Items, selection: Selection) -> DataFrame:
+    wanted = present(["categories", "embedding", *selection.columns_of("catalog")], items.frame)
+    facts: dict[str, Column] = {}
+    if selection.needs("popularity"):
+        wanted.append("users")
+        facts |= items.popularity
+    if selection.needs("taste"):
+        facts["has_taste"] = F.col("liked").isNotNull()
+        facts["familiar"] = F.col("hit") & or_false(F.arrays_overlap("categories", "liked"))
+    rows = items.look_up(rows, *wanted) if wanted else rows
+    rows = rows.withColumns(facts) if facts else rows
+    return with_popularity_rank(rows, items.frame) if selection.needs("popularity_rank") else rows
+
+
+def of_kind(shown: DataFrame, kind: Rows, per_list: list[str], tops: list[Top], layout: Layout) -> DataFrame:
+    """The rows that the labels of one kind read. `per_list` are the columns that stay."""
+    if all(top.k for top in tops):  # other labels may have kept more of each list; one row stays, so that the list does
+        deepest = max(top.k or 0 for top in tops)
+        shown = shown.where((F.col("slot") <= deepest) | (F.coalesce("place", F.lit(1)) == 1))
+    if kind == "categories":
+        return _category_rows(shown, per_list, tops)
+    if kind == "dimensions":
+        return _dimension_rows(shown, per_list, tops)
+    return _pair_rows(shown, layout) if kind == "pairs" else shown
+
+
+def _category_rows(shown: DataFrame, per_list: list[str], tops: list[Top]) -> DataFrame:
+    """A row per list and category. As a vector, an item has 1 / sqrt(n) in each of its n categories."""
+    rows = shown.select("*", F.posexplode_outer("categories").alias("number", "feature"))
+    weight = 1 / F.sqrt(F.when(F.col("feature").isNotNull(), F.size("categories")))
+    return _by_feature(rows.where(F.col("categories").isNotNull()).withColumn("weight", weight), per_list, tops)
+
+
+def _dimension_rows(shown: DataFrame, per_list: list[str], tops: list[Top]) -> DataFrame:
+    """A row per list and dimension of the embeddings."""
+    rows = shown.select("*", F.posexplode("embedding").alias("number", "weight"))
+    return _by_feature(rows.withColumn("feature", F.col("number")), per_list, tops)
+
+
+def _by_feature(rows: DataFrame, per_list: list[str], tops: list[Top]) -> DataFrame:
+    """For each K: the `holders` of the feature and the `total` of their weights.
+
+    Each item is counted under its first feature, among `items` and, unless it has none, `vectors`.
     """
-    if plan.needs("baseline"):
-        is_baseline = plan.is_among([name for name in plan.models if name == plan.options.baseline])
-        lists = _beside(lists, "baseline", is_baseline, plan)
-    if plan.needs("served_list"):
-        lists = _beside(lists, "saw", plan.is_among(plan.served_models), plan)
-    rows = lists.selectExpr("*", "posexplode_outer(slots) as (place, slot)")
-    rows = rows.where(f"{_is_read(plan)} or coalesce(place, 0) = 0")  # one entry stays, so that the list does
-    rows = rows.selectExpr("*", "items[place] as item_id")  # after the filter, as text is slow to fetch
-    facts = [f"{_HIT} as hit", f"if({_HIT}, grades[int(array_position(relevant_slots, slot)) - 1], 0d) as grade"]
-    if plan.needs("baseline"):
-        facts += [f"{_same_item('baseline', 'slots')} as baseline_slot", "baseline_length"]
-    details = "get(details, place)"
-    if plan.needs("served_list"):
-        is_served = plan.is_among(plan.served_models)
-        facts += [
-            f"not {is_served} as is_shadow",
-            f"if({is_served}, slot, {_same_item('saw', 'slots')}) as served_slot",
-        ]
-        facts += ["array_contains(saw_slots, slot) as slot_was_served"]
-    if plan.needs("propensity"):
-        facts += [f"{_same_item('saw', 'details')}.propensity as served_propensity"]
-        facts += [f"nanvl({details}.target_propensity, null) as target_propensity"]
-    facts += [f"{details}.{name} as {name}" for name in plan.named("recommendations")]
-    for name in plan.named("interactions"):
-        added = f"if(event.item_id = item_id and event.{name} is not null, coalesce(total, 0d) + event.{name}, total)"
-        facts.append(f"aggregate(own_events, double(null), (total, event) -> {added}) as {name}")
-    if plan.knows_users:
-        facts.append("coalesce(array_contains(seen, item_id), false) as seen")
-    if plan.needs("taste"):
-        facts += ["liked is not null as has_taste", f"if({_HIT}, liked, null) as liked"]
-    rows = rows.selectExpr(*per_list, "item_id", "slot", *facts)
-    if plan.needs("attention"):  # as columns, since a power is slow and several sums read it
-        whose = ["", "served_"] if plan.needs("served_list") else [""]
-        attention = plan.options.attention_by_slot
-        rows = rows.selectExpr("*", *(f"{attention.at(f'{each}slot')} as {each}attention" for each in whose))
-    if not items:
-        return rows
-    looked_up, derived = list(items.features), []
-    if plan.needs("popularity"):
-        looked_up.append("users")
-        derived += items.popularity
-    if plan.needs("taste"):
-        derived.append("coalesce(arrays_overlap(categories, liked), false) as familiar")
-    rows = items.look_up(rows, *looked_up).selectExpr("*", *derived) if looked_up else rows
-    return items.with_popularity_rank(rows) if plan.needs("popularity_rank") else rows
+    number, sums = F.col("number"), {}
+    for top in tops:
+        sums[top.name("holders")] = F.count(top.only(F.col("feature")))
+        sums[top.name("total")] = F.sum(top.only(F.col("weight")))
+        sums[top.name("items")] = F.count_if(top.holds & (number.isNull() | (number == 0)))
+        sums[top.name("vectors")] = F.count_if(top.holds & (number == 0))
+    return rows.groupBy(*per_list, "feature").agg(*named(sums))
 
 
-def _is_read(plan: Plan) -> str:
-    """SQL that is false for the entries that no label over shown items reads."""
-    labels, tests = plan.labels_over("shown"), ["true"]
-    if all(label.k for label in labels):  # labels of other kinds may have kept more of each list
-        tests.append(f"slot <= {max(label.k or 0 for label in labels)}")
-    if all("served_list" in label.needs for label in labels):
-        tests.append(f"(not {plan.is_among(plan.served_models)} or {_HIT})")
-    return " and ".join(tests)
-
-
-def _beside(lists: DataFrame, name: str, condition: str, plan: Plan) -> DataFrame:
-    """Adds, with `name` before each column, the one list of the same unit that meets the condition.
-
-    As one struct, its nested fields would trip the optimiser of Spark 3.5.0.
-    """
-    unit = f"over (partition by {', '.join(plan.layout.keys)})"
-    columns = (*entry_arrays(plan), "slots", "length")
-    return lists.selectExpr(
-        "*", *(f"first(if(served and {condition}, {c}, null), true) {unit} as {name}_{c}" for c in columns)
-    )
-
-
-def _same_item(other: str, array: str) -> str:
-    return f"get({other}_{array}, int(array_position({other}_items, item_id)) - 1)"
+def _pair_rows(shown: DataFrame, layout: Layout) -> DataFrame:
+    """A row per pair of a list's catalog items: the lower one, with the `other_categories` of the higher."""
+    above = Window.partitionBy(*layout.list_keys).orderBy("slot").rowsBetween(Window.unboundedPreceding, -1)
+    rows = shown.where(F.col("categories").isNotNull()).withColumn("above", F.collect_list("categories").over(above))
+    return rows.withColumn("other_categories", F.explode("above"))

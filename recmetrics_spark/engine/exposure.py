@@ -1,94 +1,85 @@
-"""How often each item is shown, and the metrics of whole models that follow from that."""
+"""How often each item is shown, and the metrics of whole models that follow from that.
+
+Such a metric reads a row for each item in some top K, with:
+
+lists           the lists that show it
+in_catalog      beside catalog_items, the catalog's size
+exposure_rank   1 for the most shown catalog item
+weight          with the need list_weights, the sum of 1 / r over those lists, of r items each
+root_weight     the same of 1 / sqrt(r)
+"""
 
 import math
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
 
-from recmetrics_spark.engine.entries import top_size
-from recmetrics_spark.engine.items import Items
-from recmetrics_spark.engine.plan import Plan
+from recmetrics_spark.config.selection import Selection
+from recmetrics_spark.engine.judge import size_of
 from recmetrics_spark.engine.slices import SLICE, Slices
+from recmetrics_spark.inference.estimates import Key
 from recmetrics_spark.metrics import Label
-from recmetrics_spark.metrics.registry import Top
-from recmetrics_spark.spark.frames import aggregated
+from recmetrics_spark.metrics.registry import Top, or_zero
+from recmetrics_spark.spark.frames import named, or_false
 from recmetrics_spark.tables import Row, is_overall
 
 CATALOG_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
-def _exposures(judged: DataFrame, slices: Slices, plan: Plan) -> DataFrame:
-    """One row per model, slice, item and K. Units with no list leave a row with a null item."""
-    tops = dict(enumerate(map(Top, plan.ks)))
-    shown = (
-        slices.spread(judged.selectExpr("*", *map(top_size, tops.values())))
-        .selectExpr(
-            "model",
-            *SLICE,
-            "length",
-            *(top.size for top in tops.values()),
-            "slots",
-            "posexplode_outer(items) as (place, item_id)",
-        )
-        .selectExpr("*", "slots[place] as slot")
-    )
-    # Spark cannot prune the fields of an exploded struct, so weights are added only when they are read.
-    sums = {"lists": "1L"} | ({"weight": "1 / {}", "root_weight": "1 / sqrt({})"} if plan.needs("list_weights") else {})
-    aggregates = {
-        f"{name}_{n}": f"sum(if({top.holds}, {term.format(top.size)}, 0))"
-        for n, top in tops.items()
-        for name, term in sums.items()
-    }
-    per_k = ", ".join(
-        f"struct(int({top.k or 'null'}) as k, {', '.join(f'{name}_{n} as {name}' for name in sums)})"
-        for n, top in tops.items()
-    )
+def exposures(lists: DataFrame, slices: Slices, selection: Selection) -> DataFrame:
+    """A row per model, slice, item and K. Units with no list leave a row with no item."""
+    tops = [Top(k) for k in selection.ks]
+    sized = lists.select("model", *slices.segments.values(), "items", "slots", "length")
+    sized = sized.withColumns({top.name("size"): size_of(top) for top in tops})
+    shown = slices.spread(sized).select("*", F.posexplode_outer("items").alias("index", "item_id"))
+    shown = shown.withColumn("slot", F.get("slots", F.col("index")))
+    per_k = []
+    for top in tops:
+        sums = {"k": F.lit(top.k).cast("int"), "lists": top.count}
+        if selection.needs("list_weights"):
+            sums["weight"] = or_zero(F.sum(top.only(1 / top.column("size"))))
+            sums["root_weight"] = or_zero(F.sum(top.only(1 / F.sqrt(top.column("size")))))
+        per_k.append(F.struct(*named(sums)))
     keys = ["model", *SLICE, "item_id"]
-    return aggregated(shown, keys, aggregates).selectExpr(*keys, f"inline(array({per_k}))")
+    return shown.groupBy(*keys).agg(F.array(*per_k).alias("per_k")).select(*keys, F.inline("per_k"))
 
 
-def item_exposure(judged: DataFrame, plan: Plan) -> DataFrame:
-    exposure = _exposures(judged, plan.slices.overall, plan)
-    return exposure.where("lists > 0").select(plan.model_name(), "item_id", "k", "lists")
+def item_exposure(lists: DataFrame, selection: Selection) -> DataFrame:
+    return exposures(lists, Slices(), selection).where(F.col("lists") > 0).select("model", "item_id", "k", "lists")
 
 
-def exposure_summary(judged: DataFrame, items: Items, plan: Plan) -> list[Row]:
-    """For each model, slice and K: every exposure metric by its family, and counts for diagnostics."""
-    slices = plan.slices if plan.labels_over("exposure") else plan.slices.overall
-    known = items.look_up(_exposures(judged, slices, plan), "in_catalog", "in_history")
-    known = known.withColumnRenamed("in_catalog", "listed")
-    return _summary(known, items.catalog_items, plan.labels_over("exposure"), slices)
+def summary(known: DataFrame, catalog_items: int, labels: list[Label], slices: Slices) -> DataFrame:
+    """For each model, slice and K: each metric's value, the `heads` of the long tail, and counts for the checks.
 
+    `known` are exposures with `in_catalog` and `in_history`.
+    """
+    lists, in_catalog = F.col("lists"), F.col("in_catalog")
+    rows = known.withColumns({"in_catalog": or_false(in_catalog) & (lists > 0), "catalog_items": F.lit(catalog_items)})
+    most_shown_first = Window.partitionBy("model", *SLICE, "k").orderBy(in_catalog.desc(), lists.desc())
+    rows = rows.withColumn("exposure_rank", F.row_number().over(most_shown_first))
 
-def pooled_summary(
-    exposures: DataFrame, catalog: DataFrame, catalog_items: int, labels: list[Label], slices: Slices
-) -> list[Row]:
-    """The same from rows of `item_exposure`, and the ids of a catalog."""
-    known = exposures.join(catalog.selectExpr("item_id", "true as listed"), "item_id", "left")
-    return _summary(slices.spread(known.selectExpr("*", "true as in_history")), catalog_items, labels, slices)
-
-
-def _summary(known: DataFrame, catalog_items: int, labels: list[Label], slices: Slices) -> list[Row]:
-    keys = ["model", *SLICE, "k"]
-    rows = known.selectExpr("*", "coalesce(listed, false) and lists > 0 as in_catalog").selectExpr(
-        "*",
-        f"{catalog_items}L as catalog_items",
-        f"row_number() over (partition by {', '.join(keys)} order by in_catalog desc, lists desc) as exposure_rank",
-    )
-    families = {label.family: label.value().y for label in labels}
-    heads = [
+    def head(share: float) -> Column:
         # The item that straddles a share counts in part, so a small catalog gives a true curve too.
-        f"sum(if(in_catalog, lists * least(greatest({share}d * catalog_items - exposure_rank + 1, 0), 1), 0))"
-        for share in CATALOG_SHARES
-    ]
+        part = F.least(F.greatest(share * catalog_items - F.col("exposure_rank") + 1, F.lit(0)), F.lit(1))
+        return F.sum(F.when(in_catalog, lists * part).otherwise(0))
+
     aggregates = {
-        "values": f"array({', '.join(f'double({sql})' for sql in families.values())})" if families else "array(0)",
-        "heads": f"array({', '.join(heads)})",
-        "shown": "sum(lists)",
-        "outside_catalog": "sum(if(in_catalog, 0, lists))",
-        "outside_history": "sum(if(in_history, 0, lists))",
+        "heads": F.array(*map(head, CATALOG_SHARES)),
+        "shown": F.sum(lists),
+        "outside_catalog": F.sum(F.when(in_catalog, 0).otherwise(lists)),
+        "outside_history": F.sum(F.when(F.col("in_history"), 0).otherwise(lists)),
     }
-    summary = slices.collect(rows, aggregates, "k")
-    return [row | {"values": dict(zip(families, row["values"], strict=False))} for row in summary]
+    aggregates |= {label.name: label.value().y.cast("double") for label in labels}
+    return slices.totals(rows, aggregates, "k")
+
+
+def values_of(summary: list[Row], labels: list[Label]) -> dict[Key, float | None]:
+    return {
+        Key(row["model"], row["segment"], row["segment_value"], str(label)): row[label.name]
+        for row in summary
+        for label in labels
+        if label.k == row["k"]
+    }
 
 
 def long_tail(summary: list[Row], models: list[str]) -> list[Row]:

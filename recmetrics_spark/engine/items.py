@@ -2,30 +2,24 @@
 
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from recmetrics_spark.engine.plan import Plan
-from recmetrics_spark.inputs.catalog import group_columns
-from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.spark.frames import aggregated, stacked
-from recmetrics_spark.sql import let
+from recmetrics_spark.quality.census import Census
+from recmetrics_spark.spark.frames import named, or_false, present, stacked
+from recmetrics_spark.tables import Row
 
 _BROADCAST_BYTES = 64_000_000
 
 
 @dataclass(frozen=True)
 class Items:
-    """One row per item: in_catalog, in_history, users, and any categories and embedding."""
-
+    # A row per item: in_catalog, in_history, users; and any categories, embedding, groups and named columns.
     frame: DataFrame
     catalog_items: int
     categories: int
     history_users: int
-    longest_history: int
-    # The frame's columns from the catalog: categories, embedding and those that custom metrics name.
-    features: list[str]
-    # The items whose rows in the catalog disagree on one of the last.
+    # The items whose rows in the catalog disagree on a column that a custom metric names.
     conflicts: int
     is_small: bool
 
@@ -34,75 +28,104 @@ class Items:
         known = self.frame.select("item_id", *columns)
         return rows.join(F.broadcast(known) if self.is_small else known, "item_id", "left")
 
-    def with_popularity_rank(self, rows: DataFrame) -> DataFrame:
-        """Adds `popularity_rank` and `history_items`, from `users`. Few counts of users are distinct."""
-        tiers = aggregated(self.frame.where("users > 0"), ["in_history", "users"], {"tier": "count(1)"})
-        everything = "partition by in_history"  # without a partition, Spark warns that the window has none
-        ranks = tiers.selectExpr(
-            "users",
-            f"sum(tier) over ({everything} order by users desc) - tier + 1 as popularity_rank",
-            f"sum(tier) over ({everything}) as history_items",
-        )
-        return rows.join(F.broadcast(ranks), "users", "left")
-
     @property
-    def popularity(self) -> list[str]:
-        """SQL for `share` and `self_information`, from `users`."""
-        return [
-            f"coalesce(users, 0) / {self.history_users}d as share",
-            f"log2({self.history_users}d / greatest(users, 1)) as self_information",
-        ]
+    def popularity(self) -> dict[str, Column]:
+        """From the column `users`."""
+        return {
+            "share": F.coalesce("users", F.lit(0)) / float(self.history_users),
+            "self_information": F.log2(float(self.history_users) / F.greatest("users", F.lit(1))),
+        }
 
 
-def describe_items(
-    catalog: DataFrame | None, histories: DataFrame | None, events: DataFrame, plan: Plan, cache: Cache
-) -> Items:
-    """With no catalog, the items of history and interactions stand in for it."""
-    aggregates = {
-        "in_catalog": "coalesce(max(listed), false)" if catalog is not None else "true",
-        "in_history": "false",
-        "users": "0L",
-    }
-    parts = [events.select("item_id").distinct() if catalog is None else catalog.selectExpr("*", "true as listed")]
-    features: list[str] = [name for name in ("categories", "embedding") if name in parts[0].columns]
-    if "categories" in features:
-        aggregates["categories"] = "if(max(listed), array_distinct(flatten(collect_list(categories))), null)"
-    if "embedding" in features:
-        length = "sqrt(aggregate(vector, 0d, (total, x) -> total + x * x))"
-        unit_vector = let("length", length, "if(length > 0, transform(vector, x -> x / length), null)")
-        aggregates["embedding"] = let("vector", "max(embedding)", unit_vector)
-    aggregates |= {name: f"array_distinct(flatten(collect_list({name})))" for name in group_columns(plan.options)}
-    for name in plan.named("catalog"):  # with several rows, an item takes the greatest value that has an order
-        has_order = "map<" not in parts[0].schema[name].dataType.simpleString()
-        aggregates[name] = f"max({name})" if has_order else f"first({name}, true)"
-        aggregates[f"differs_{name}"] = f"min({name}) != max({name})" if has_order else "false"
-    if histories is not None:
-        parts.append(_history_counts(histories, plan))
-        aggregates |= {"in_history": "count(users) > 0", "users": "coalesce(sum(users), 0)"}
-        aggregates |= {"first_items": "sum(first_items)", "last_place": "max(last_place)"}
-    everything = plan.shuffled(stacked(parts).where("item_id is not null"), ["item_id"])
-    items = cache.keep(aggregated(everything, ["item_id"], aggregates))
-
-    sizes = " + ".join(["64", *(f"8 * coalesce(array_size({name}), 0)" for name in features)])
-    for name in [*plan.named("catalog"), *group_columns(plan.options)]:
-        sizes += f" + 8 + coalesce(length(string({name})), 0)"
-    differs = " or ".join(f"differs_{name}" for name in plan.named("catalog")) or "false"
-    of_history = ["sum(first_items)", "max(last_place) + 1"] if histories is not None else ["0", "0"]
-    conflicts, catalog_items, size, users, longest = items.selectExpr(
-        f"count_if({differs})", "count_if(in_catalog)", f"sum({sizes})", *of_history
-    ).collect()[0]
-    categories = items.select(F.explode("categories")).distinct().count() if plan.needs("taste") else 0
-    is_small, features = (size or 0) <= _BROADCAST_BYTES, features + plan.named("catalog")
-    return Items(items, catalog_items, categories, users or 0, longest or 0, features, conflicts, is_small)
-
-
-def _history_counts(histories: DataFrame, plan: Plan) -> DataFrame:
-    # Each counted user has one first item, so `first_items` adds up to the number of those users.
-    if not plan.options.popularity_filter:
-        entries = histories.selectExpr("posexplode(seen) as (place, item_id)", "true as counts")
+def item_facts(
+    catalog: DataFrame | None,
+    histories: DataFrame | None,
+    events: DataFrame,
+    census: Census,
+    columns: list[str],
+    partitions: int,
+) -> DataFrame:
+    """`columns` are those that custom metrics name. With no catalog, the items of history and interactions stand in."""
+    parts = [events.select("item_id").distinct() if catalog is None else _with_categories(catalog, census)]
+    facts = {"in_catalog": F.lit(True) if catalog is None else F.count("listed") > 0}
+    types = dict(parts[0].dtypes)
+    for name in (name for name in types if name == "categories" or name.startswith("group_")):
+        facts[name] = F.when(facts["in_catalog"], F.array_distinct(F.flatten(F.collect_list(name))))
+    if "embedding" in types:
+        facts["embedding"] = F.max("embedding")
+    facts["has_conflict"] = F.lit(False)
+    for name in columns:  # with several rows, an item takes the greatest value that has an order
+        if "map<" in types[name]:
+            facts[name] = F.first(name, ignorenulls=True)
+        else:
+            facts[name] = F.max(name)
+            facts["has_conflict"] |= or_false(F.min(name) != F.max(name))
+    if histories is None:
+        facts |= {"in_history": F.lit(False), "users": F.lit(0).cast("long")}
     else:
-        entries = histories.selectExpr(
-            "posexplode(array_union(counted, seen)) as (place, item_id)", "size(counted) as counted"
-        ).selectExpr("*", "place < counted as counts")
-    counts = {"users": "count_if(counts)", "first_items": "count_if(counts and place = 0)", "last_place": "max(place)"}
-    return aggregated(entries, ["item_id"], counts)
+        parts = [parts[0].withColumn("users", F.lit(None).cast("long")), _users_of_items(histories)]
+        facts |= {"in_history": F.count("users") > 0, "users": F.coalesce(F.sum("users"), F.lit(0))}
+    rows = stacked(parts).where(F.col("item_id").isNotNull())
+    items = rows.repartition(partitions, "item_id").groupBy("item_id").agg(*named(facts))
+    return _with_unit_vectors(items) if "embedding" in types else items
+
+
+def _with_categories(catalog: DataFrame, census: Census) -> DataFrame:
+    """Categories become hashes, so that each column keeps its own values. A column of 0 and 1 is one category."""
+
+    def hashes(number: int, tags: str) -> Column:
+        if f"no_flag_{number}" in catalog.columns and not census.total("catalog", f"no_flag_{number}"):
+            return F.array(F.when(F.lower(F.get(tags, 0)).isin("1", "true"), F.xxhash64(F.lit(number))))
+        return F.transform(tags, lambda tag: F.xxhash64(F.lit(number), tag))
+
+    each_column = [hashes(*each) for each in enumerate(name for name in catalog.columns if name.startswith("tags_"))]
+    categories = {"categories": F.array_compact(F.concat(*each_column))} if each_column else {}
+    return catalog.withColumns({"listed": F.lit(True)} | categories)
+
+
+def _users_of_items(histories: DataFrame) -> DataFrame:
+    counted_first = F.posexplode(F.array_union("counted", "seen")).alias("place", "item_id")
+    had = histories.select(F.size("counted").alias("counted"), counted_first)
+    return had.groupBy("item_id").agg(F.count_if(F.col("place") < F.col("counted")).alias("users"))
+
+
+def _with_unit_vectors(items: DataFrame) -> DataFrame:
+    length = F.sqrt(F.aggregate("embedding", F.lit(0.0), lambda total, x: total + x * x))
+    scaled = F.transform("embedding", lambda x: x / F.col("norm"))
+    return items.withColumn("norm", length).withColumn("embedding", F.when(F.col("norm") > 0, scaled)).drop("norm")
+
+
+def summary_queries(facts: DataFrame, histories: DataFrame | None) -> dict[str, DataFrame | None]:
+    size = F.lit(64)
+    for name, kind in facts.dtypes:
+        is_numbers = kind in ("array<bigint>", "array<double>")
+        size += F.coalesce(8 * F.array_size(name) if is_numbers else F.length(F.col(name).cast("string")), F.lit(0))
+    tags = facts.select(F.explode("categories")).distinct() if present(["categories"], facts) else None
+    return {
+        "items": facts.agg(
+            F.count_if("in_catalog").alias("catalog_items"),
+            F.count_if("has_conflict").alias("conflicts"),
+            F.sum(size).alias("bytes"),
+        ),
+        "categories": tags and tags.groupBy().count(),
+        "users": histories and histories.where(F.size("counted") > 0).groupBy().count(),
+    }
+
+
+def summarised(facts: DataFrame, found: dict[str, list[Row]]) -> Items:
+    (items,) = found["items"]
+    categories, users = (sum(row["count"] for row in found[name]) for name in ("categories", "users"))
+    is_small = (items["bytes"] or 0) <= _BROADCAST_BYTES
+    return Items(facts, items["catalog_items"], categories, users, items["conflicts"], is_small)
+
+
+def with_popularity_rank(rows: DataFrame, facts: DataFrame) -> DataFrame:
+    """Adds `popularity_rank`, which ties share, and `history_items`, from `users`. Few counts of users are distinct."""
+    tiers = facts.where(F.col("users") > 0).groupBy("in_history", "users").count()
+    everything = Window.partitionBy("in_history")  # without a partition, Spark warns that the window has none
+    ranks = tiers.select(
+        "users",
+        (F.sum("count").over(everything.orderBy(F.desc("users"))) - F.col("count") + 1).alias("popularity_rank"),
+        F.sum("count").over(everything).alias("history_items"),
+    )
+    return rows.join(F.broadcast(ranks), "users", "left")

@@ -1,50 +1,83 @@
-"""SQL that makes one `list` struct from others."""
+"""Steps that take `lists` and give `lists`: what is left of each to judge, and whether it counts."""
 
-from recmetrics_spark.engine import columns
-from recmetrics_spark.engine.arrays import has_repeats, picked
-from recmetrics_spark.engine.plan import Plan
-from recmetrics_spark.sql import let, rarely
+from collections.abc import Sequence
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from recmetrics_spark.config.models import Models
+from recmetrics_spark.inputs.layout import Layout
+from recmetrics_spark.spark.frames import or_false, place_in, present
+
+# The arrays that have a value for each entry of a list.
+ARRAYS = ("items", "slots", "details")
+# How long a drawn reference list is for a label with no K.
+LENGTH_WITHOUT_K = 25
 
 
-def _like(source: str, changed: dict[str, str], plan: Plan) -> str:
-    fields = (f"{changed.get(name, f'{source}.{name}')} as {name}" for name in columns.list_fields(plan))
-    return f"struct({', '.join(fields)})"
+def is_of(models: list[str]) -> Column:
+    return F.col("model").isin(models)
 
 
-def one_list(copies: str, plan: Plan) -> str:
-    """The one list that several rows of a unit and model stand for, marked as merged unless they are alike."""
-    differs = "copy.items != first.items or not copy.slots <=> first.slots or copy.request != first.request"
-    rows = "aggregate(filled.rows, 0, (total, rows) -> total + rows)"
-    changed = {
-        "merged": f"exists(filled, copy -> copy.merged or coalesce({differs}, false))",
-        "rows": rows,
-        "duplicate_rows": f"{rows} - first.rows + first.duplicate_rows",
-        "time": "array_min(filled.time)",
+def has_list() -> Column:
+    return or_false((F.col("rows") > 0) & ~F.col("merged"))
+
+
+def left_out(models: Models) -> dict[str, Column]:
+    """The reasons for which the rows of a logged list are bad, once it is known whether it is `served`."""
+    return {
+        "merged_lists": F.col("merged") & is_of(models.logged),
+        "served_twice": has_list() & ~F.col("served") & is_of(models.served),
     }
-    combined = f"if(size(filled) = 0, {copies}[0], {let('first', 'filled[0]', _like('first', changed, plan))})"
-    several = let("filled", f"filter({copies}, copy -> copy.rows > 0)", combined)
-    return f"if(size({copies}) > 1, {rarely(several)}, get({copies}, 0))"
 
 
-def without_seen(plan: Plan) -> str:
-    """`list` without the items that are `seen`. Those below them move up, and other gaps stay."""
-    is_seen = "array_contains(own_seen, item)"
-    places = f"filter(transform(list.items, (item, i) -> if({is_seen}, null, i)), place -> place is not null)"
-    freed = f"array_distinct(zip_with(list.items, list.slots, (item, slot) -> if({is_seen}, slot, null)))"
-    moved = let(
-        "freed",
-        freed,
-        "transform(places, place -> list.slots[place] - size(filter(freed, slot -> slot < list.slots[place])))",
-    )
-    changed = {
-        **{name: picked(f"list.{name}") for name in columns.entry_arrays(plan)},
-        "slots": "slots_left",
-        "length": "coalesce(array_max(slots_left), size(places))",
-    }
-    rest = let("slots_left", f"if(list.slots is null, null, {moved})", _like("list", changed, plan))
-    shortened = let("own_seen", "array_intersect(list.items, seen)", let("places", places, rest))
-    # That costs the list's length times the history's. A plain list, as long as ALS needs, gets by with their sum.
-    is_plain = "false" if columns.details(plan) else f"list.slots is null and not {has_repeats('list.items')}"
-    unseen = _like("list", {"items": "unseen", "length": "size(unseen)"}, plan)
-    either = f"if({is_plain}, {let('unseen', 'array_except(list.items, seen)', unseen)}, {shortened})"
-    return f"if(arrays_overlap(list.items, seen), {rarely(either)}, list)"
+def with_only(lists: DataFrame, places: Column, arrays: Sequence[str] = ARRAYS) -> DataFrame:
+    """Keeps the entries at `places`, which count from 0, in that order. Where that is null, a list stays as it is."""
+
+    def picked(array: str) -> Column:
+        return F.coalesce(F.transform("places", lambda place: F.get(array, place)), F.col(array))
+
+    return lists.withColumn("places", places).withColumns({array: picked(array) for array in present(arrays, lists)})
+
+
+def without_seen(lists: DataFrame) -> DataFrame:
+    """Drops the items that are `seen`. Those below them move up, and other gaps stay."""
+    unseen = F.transform("items", lambda item, place: F.when(~F.array_contains("seen", item), place))
+    lists = with_only(lists, F.when(F.size("seen") > 0, F.array_compact(unseen)))
+    moved_up = F.transform("places", lambda old, new: F.get("slots", new) - (old - new))
+    lists = lists.withColumn("slots", F.coalesce(moved_up, "slots"))
+    return lists.withColumn("length", F.coalesce(F.array_max("slots"), F.lit(0))).drop("seen", "places")
+
+
+def with_each_item_once(lists: DataFrame, depth: int | None) -> DataFrame:
+    """Cuts each list at `depth`. An item that returns keeps its first slot, and counts among `repeated_items`."""
+    if depth:
+        in_top, is_longer = F.size(F.filter("slots", lambda slot: slot <= depth)), F.col("length") > depth
+        cut = {name: F.when(is_longer, F.slice(name, 1, in_top)).otherwise(F.col(name)) for name in ARRAYS}
+        lists = lists.withColumns({name: cut[name] for name in present(ARRAYS, lists)})
+    lists = lists.withColumn("repeated_items", F.size("items") - F.size(F.array_distinct("items")))
+    firsts = F.transform(F.array_distinct("items"), lambda item: place_in("items", item))
+    return with_only(lists, F.when(F.col("repeated_items") > 0, firsts)).drop("places")
+
+
+def with_served(lists: DataFrame, layout: Layout, models: Models) -> DataFrame:
+    """Adds `served`: whether the row is a list that counts. Any other loses its items and its length.
+
+    Under `served_by`, `server` is the one model that showed the unit its list. Where there is none, no list counts.
+    """
+    served = has_list()
+    if models.served_by:
+        unit, server = Window.partitionBy(*layout.unit_keys), F.when(has_list() & is_of(models.served), F.col("model"))
+        lists = lists.withColumn("server", F.when(F.count(server).over(unit) == 1, F.max(server).over(unit)))
+        served &= F.col("server").isNotNull()
+    length = F.when(is_of(models.drawn), F.least("length", F.lit(LENGTH_WITHOUT_K))).otherwise(F.col("length"))
+    kept = {array: F.col(array) for array in present(ARRAYS, lists)} | {"length": length}
+    columns = {"served": served} | {name: F.when(served, value) for name, value in kept.items()}
+    return lists.withColumns(columns)
+
+
+def with_missing_lists(lists: DataFrame, logged: DataFrame, layout: Layout, models: Models) -> DataFrame:
+    """Adds a row of nulls where a model that nobody saw has no list for a logged unit, so that it scores 0 there."""
+    units = logged.select(*layout.unit_keys).distinct()
+    expected = units.withColumn("model", F.explode(F.array(*map(F.lit, models.unseen))))
+    return lists.join(expected, layout.list_keys, "full")

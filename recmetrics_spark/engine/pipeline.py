@@ -1,186 +1,144 @@
-"""Runs the stages in order. Read this file first to follow a row from its input to the results."""
+"""The outline of one evaluation. Read this file first to follow a row from its input to the results.
+
+prepare      types the inputs, counts their rows, and refuses bad ones               one action
+background   describes users and items, given a history or a catalog                 one action
+lists        a row per unit and model, with its items in the order shown
+truth        a row per unit, model and relevant item, with its grade
+judge        joins the two, which gives each relevant item its slot
+score        aggregates each list's metrics, over those rows or its shown items
+gather       sums the scores, and counts what the checks need                        one action
+conclude     checks the counts, and infers values, intervals and comparisons
+"""
 
 import logging
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
-from recmetrics_spark.config.options import Options
-from recmetrics_spark.engine import aggregate, attribution, exposure, histories, item_groups, logs, nightly_sums, units
-from recmetrics_spark.engine.aggregate import ClusterSums
-from recmetrics_spark.engine.clues import clues
+from recmetrics_spark.config.options import SHUFFLED, Options
+from recmetrics_spark.engine import conclude, entries, judge, rank, references, score, truth, units
+from recmetrics_spark.engine.attribution import attributed
+from recmetrics_spark.engine.background import Background, background_of
 from recmetrics_spark.engine.details import Details
-from recmetrics_spark.engine.items import Items, describe_items
-from recmetrics_spark.engine.judge import judged_lists
-from recmetrics_spark.engine.plan import Plan
-from recmetrics_spark.engine.prepare import Prepared, prepare
-from recmetrics_spark.engine.rank import ranked_lists
-from recmetrics_spark.engine.score import Scores, score, weight_sums
-from recmetrics_spark.engine.slots import slot_rows
-from recmetrics_spark.inference.estimates import Key, comparison_rows, metric_row
-from recmetrics_spark.inference.statistics import Bounds, estimate
-from recmetrics_spark.inference.sums import Shared, Sums
-from recmetrics_spark.inference.weights import doubts, weight_rows
-from recmetrics_spark.inputs.layout import Frames
-from recmetrics_spark.names import spelt_as_in
-from recmetrics_spark.quality import custom_checks, fairness, item_checks, list_checks
-from recmetrics_spark.quality.findings import Findings
-from recmetrics_spark.quality.list_counts import ListCounts, count_lists
+from recmetrics_spark.engine.gather import gather
+from recmetrics_spark.engine.histories import with_seen
+from recmetrics_spark.engine.lists import with_each_item_once, with_missing_lists, with_served, without_seen
+from recmetrics_spark.engine.logs import logged_events, logged_lists
+from recmetrics_spark.engine.prepare import Extras, Prepared, prepare
+from recmetrics_spark.engine.score import Scores, Values
+from recmetrics_spark.inputs.layout import USER, Frames
+from recmetrics_spark.quality.findings import Finding, diagnostics, stop_if_refused, warnings
 from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.tables import Night, Row
+from recmetrics_spark.spark.frames import stacked
+from recmetrics_spark.tables import Night
 
 log = logging.getLogger(__name__)
 
-Totals = tuple[dict[Key, Sums], dict[Key, Shared]]
 
-
-@dataclass(frozen=True)
-class Extras:
-    """What the job needs beyond the options: more metrics, more models to compare with, and `per_unit`."""
-
-    metrics: Sequence[str] = ()
-    baselines: Sequence[str] = ()
-    stores_per_unit: bool = False
-    is_experiment: bool = False
-    # Once a test has begun, a launch can take any arm out of the logs, even the baseline.
-    arms_may_leave: bool = False
-    # For a night that is stored: the metrics whose changes may have to be explained.
-    watched: Sequence[str] | None = None
-
-
-def run_pipeline(
-    frames: Frames, options: Options, extras: Extras, cache: Cache, findings: Findings
-) -> tuple[Night, Details]:
+def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache) -> tuple[Night, Details]:
     log.info("Checking the inputs")
-    prepared = prepare(frames, options, extras.metrics, findings, extras.arms_may_leave)
-    plan, options = prepared.plan, prepared.plan.options
-    if extras.is_experiment:
-        fairness.check_users_can_be_split(plan)
-    seen, items = _background(prepared, cache)
-    groups = item_groups.catalog_sizes(items, plan) if items and options.item_groups else {}
+    inputs, findings = prepare(frames, options, extras)
+    _announce(findings)
+    known = background_of(inputs, cache)
+    values = known.values(inputs)
 
-    log.info("Ranking and judging %s rows", f"{prepared.row_counts.rows('recommendations'):,}")
-    judged = cache.keep(_judged(prepared, seen, items, cache, findings))
-    counts = count_lists(judged, prepared.row_counts, plan)
-    list_checks.check_lists(judged, counts, prepared.row_counts, plan, findings)
-    fairness.check_what_events_decide(counts, plan, findings)
-    item_checks.check_common_items(judged, prepared.events, counts, findings)
+    log.info("Judging %s rows", f"{inputs.census.rows('recommendations'):,}")
+    logged, events = _logs(inputs, cache)
+    lists = _lists(logged, events, inputs, known)
+    if options.served_by:  # the events of shadows depend on them too
+        lists = cache.keep(lists)
+    keeps_items = bool(extras.is_stored or known.items or score.by_rows(values).keys() - {"relevant"})
+    judged = cache.keep(_judged(lists, _truth(events, lists, inputs), inputs, known, keeps_items))
+    scores = _scores(judged, values, inputs, known)
+    if extras.is_stored or options.served_by or inputs.baselines[1:]:  # more than the totals read them
+        scores = [replace(each, frame=cache.keep(each.frame)) for each in scores]
+    details = Details(inputs, known, judged.where("leads_list") if keeps_items else lists, events, judged, scores)
 
-    log.info("Computing the metrics")
-    wanted = dict.fromkeys([options.baseline, *(spelt_as_in(plan.models, name) for name in extras.baselines)])
-    baselines: list[str | None] = [name for name in wanted if name in plan.models]
-    scores = score(judged, items, plan)
-    are_read_again = extras.stores_per_unit or baselines[1:]
-    scores = [
-        replace(each, frame=cache.keep(each.frame)) if are_read_again or each.weights else each for each in scores
-    ]
-    sums = {name: _cluster_sums(scores, counts, name, plan) for name in baselines or [None]}
-    first = next(iter(sums))
-    if extras.stores_per_unit:
-        sums[first] = _kept_for_storing(sums[first], cache)
-    totals = {name: _totals(parts, name, plan) for name, parts in sums.items()}
-    shown = exposure.exposure_summary(judged, items, plan) if items else []
-    if items:
-        item_checks.check_catalog_conflicts(items.conflicts, items.catalog_items, findings)
-    item_checks.check_known_items(shown, frames.catalog is not None, plan, findings)
+    found = gather(details, values, extras.watched)
+    findings += _announce(conclude.list_findings(found, details))
+    night = conclude.night_of(found, values, details, extras.watched)
+    findings += _announce(conclude.result_findings(night, found, details))
+    night.diagnostics, night.warnings = diagnostics(findings), [*frames.warnings, *warnings(findings)]
+    return night, replace(details, judged_rows=found.counts.total("judged_lists"))
 
-    bounds = _bounds(items, plan)
-    metrics, comparisons = _estimates(totals, counts, shown, bounds, plan)
-    custom_checks.report_undefined(metrics, counts, plan, findings)
-    fairness.check_comparisons(comparisons, counts, plan, findings)
-    night = Night(
-        metrics=metrics,
-        comparisons=comparisons,
-        diagnostics=findings.diagnostics,
-        slots=slot_rows(judged, plan),
-        item_groups=item_groups.group_rows(judged, groups, items, plan) if items and groups else [],
-        weight_sums=weight_sums(scores, plan),
-        shadows=plan.shadows,
-        long_tail=exposure.long_tail(shown, plan.models),
-        warnings=findings.warnings,
-        references=list(options.references),
-        baseline=options.baseline,
-        confidence=options.confidence,
-        sums=nightly_sums.note(sums[first], bounds, counts.models_share_units, first, items, plan),
-        custom_metrics={name: each.model_dump() for name, each in options.custom_metrics.items()},
+
+def _logs(inputs: Prepared, cache: Cache) -> tuple[DataFrame, DataFrame]:
+    """The logged lists, and the events, each with the unit that it belongs to."""
+    layout, options, models = inputs.layout, inputs.options, inputs.models
+    lists = logged_lists(inputs.parts, inputs.census, layout, inputs.selection, inputs.partitions)
+    events = logged_events(inputs.rows["interactions"], inputs.events_have_owners)
+    if options.attribution_window or options.exclude_seen or models.built or inputs.adds_missing_lists:
+        lists = cache.keep(lists)
+    if window := options.attribution_window:
+        events = cache.keep(attributed(events, lists, layout, models.served, window, inputs.partitions))
+    return lists, events
+
+
+def _lists(logged: DataFrame, events: DataFrame, inputs: Prepared, known: Background) -> DataFrame:
+    """The logged lists and the references', as they are judged."""
+    layout, options, models, selection = inputs.layout, inputs.options, inputs.models, inputs.selection
+    lists = logged
+    if known.items and models.built:
+        sources = references.Sources(known.items, known.histories, selection.ks)
+        rows = references.built_rows(units.units_of(logged, events, layout), events, sources, layout, options)
+        lists = stacked([lists, rank.lists_of_rows(rows, layout, inputs.partitions)])
+    if known.histories and options.exclude_seen:
+        owned = lists
+        if USER not in layout.unit_keys:
+            owned = lists.drop(USER).join(units.units_of(logged, events, layout), layout.unit_keys)
+        lists = without_seen(with_seen(lists, owned, known.histories, layout.list_keys))
+    is_shuffled = SHUFFLED in models.references
+    lists = with_each_item_once(lists, None if is_shuffled else selection.depth)
+    if is_shuffled:
+        lists = references.with_shuffled(lists, layout, models, options.seed)
+    if inputs.adds_missing_lists:
+        lists = with_missing_lists(lists, logged, layout, models)
+    return with_served(lists, layout, models)
+
+
+def _truth(events: DataFrame, lists: DataFrame, inputs: Prepared) -> DataFrame:
+    layout, amounts = inputs.layout, inputs.selection.columns_of("interactions")
+    if inputs.options.attribution_window:
+        events = events.dropna(subset=layout.unit_keys)
+    if inputs.is_one_table:  # the lists know the units, so the many rows with no outcome need no shuffle
+        events = events.where(truth.counts_for_something(amounts)).drop(*layout.attributes("interactions"))
+    return truth.truth_of(
+        truth.for_each_model(events, lists, layout, inputs.models), layout, amounts, inputs.partitions
     )
-    night.weights = weight_rows(night.weight_sums)
-    for doubt in doubts(night):
-        findings.warn(doubt)
-    if extras.watched is not None:
-        night.clues = clues(judged, counts, next(iter(totals.values()))[0], extras.watched, plan)
-    return night, Details(judged, scores, items, plan, counts.total("model_rows"), sums[first])
 
 
-def _background(prepared: Prepared, cache: Cache) -> tuple[DataFrame | None, Items | None]:
-    """Each user's history and each item's facts, if anything is given or asked for that needs them."""
-    plan, history, catalog = prepared.plan, prepared.good("history"), prepared.good("catalog")
-    if history is None and catalog is None and not (plan.labels_over("exposure") or plan.options.built_references):
-        return None, None
-    log.info("Describing items and users")
-    seen = None if history is None else cache.keep(histories.user_histories(history, plan))
-    return seen, describe_items(catalog, seen, prepared.events, plan, cache)
+def _judged(lists: DataFrame, relevant: DataFrame, inputs: Prepared, known: Background, keeps_items: bool) -> DataFrame:
+    layout, models, selection = inputs.layout, inputs.models, inputs.selection
+    judged = judge.judged_rows(lists, relevant, layout, selection, inputs.partitions, keeps_items)
+    if selection.needs("listed_slot"):
+        judged = judge.with_listed_slots(judged, layout, models, selection.ks)
+    judged = units.with_unit_facts(judged, layout, models, inputs.options.judged_population, inputs.is_one_table)
+    return units.with_segments(judged, inputs.rows.get("users"), known.histories, layout)
 
 
-def _judged(
-    prepared: Prepared, seen: DataFrame | None, items: Items | None, cache: Cache, findings: Findings
-) -> DataFrame:
-    plan, events = prepared.plan, logs.event_rows(prepared)
-    lists = ranked_lists(logs.list_rows(prepared, seen, items), plan)
-    if plan.options.attribution_window and events is not None:
-        lists = cache.keep(attribution.without_copies(lists, plan))
-        events = cache.keep(attribution.attributed_events(events, lists, plan))
-        list_checks.check_attribution(events, plan, findings)
-        events = events.where(f"{plan.layout.unit_keys[0]} is not null")
-    rows = units.gathered(lists, events, plan)
-    if seen is not None and items and plan.knows_users:
-        rows = histories.with_histories(rows, seen, items, plan, cache)
-    return judged_lists(units.with_segments(rows, prepared.good("users"), plan), plan)
-
-
-def _cluster_sums(scores: list[Scores], counts: ListCounts, baseline: str | None, plan: Plan) -> list[ClusterSums]:
-    return [aggregate.cluster_sums(each, plan, baseline if counts.models_share_units else None) for each in scores]
-
-
-def _kept_for_storing(sums: list[ClusterSums], cache: Cache) -> list[ClusterSums]:
-    return [replace(each, frame=cache.keep(each.frame)) for each in sums]
-
-
-def _totals(parts: list[ClusterSums], baseline: str | None, plan: Plan) -> Totals:
-    own: dict[Key, Sums] = {}
-    shared: dict[Key, Shared] = {}
-    for sums in parts:
-        found = aggregate.totals(sums, plan.slices, baseline if plan.models[1:] else None)
-        own, shared = own | found[0], shared | found[1]
-    return own, shared
-
-
-def _bounds(items: Items | None, plan: Plan) -> dict[str, Bounds]:
-    values = {label: plan.value(label, (items and items.history_users) or math.inf) for label in plan.labels}
-    return {str(label): (value.lowest, value.highest) for label, value in values.items()}
-
-
-def _estimates(
-    totals: dict[str | None, Totals], counts: ListCounts, shown: list[Row], bounds: dict[str, Bounds], plan: Plan
-) -> tuple[list[Row], list[Row]]:
-    """A metric row for each label, model and slice in which that model has units; and the comparisons."""
-    confidence, (sums, _) = plan.options.confidence, next(iter(totals.values()))
-    by_k = {(row["model"], row["segment"], row["segment_value"], row["k"]): row["values"] for row in shown}
-    metrics = {}
-    for place, lists in counts.lists_by_slice().items():
-        for label in (label for label in plan.labels if lists is not None or label.metric.over == "asked"):
-            key = Key(*place, str(label))
-            if label.metric.per_unit:
-                numbers = estimate(sums.get(key, Sums()), confidence, bounds[key.metric])
-            else:
-                numbers = {"value": by_k.get((*place, label.k), {}).get(label.family), "n": lists}
-            metrics[key] = metric_row(key, numbers)
-    comparisons = [
-        row
-        for baseline, (sums, shared) in totals.items()
-        if baseline
-        for row in comparison_rows(metrics, sums, shared, baseline, confidence, bounds)
+def _scores(judged: DataFrame, values: Values, inputs: Prepared, known: Background) -> list[Scores]:
+    kinds = score.by_rows(values)
+    shown = _shown(judged, inputs, known) if kinds.keys() - {"relevant"} else judged
+    return [
+        score.scores_of(judged if kind == "relevant" else shown, kind, own, inputs.layout, inputs.models)
+        for kind, own in kinds.items()
     ]
-    return list(metrics.values()), comparisons
+
+
+def _shown(judged: DataFrame, inputs: Prepared, known: Background) -> DataFrame:
+    layout, models, selection = inputs.layout, inputs.models, inputs.selection
+    listed = entries.with_other_lists(entries.lists_with_outcomes(judged, layout, selection), layout, models, selection)
+    if known.histories and known.items:
+        listed = entries.with_users(listed, known.histories, known.items, layout, selection)
+    shown = entries.shown_rows(listed, models, selection, inputs.options.attention_by_slot)
+    return entries.with_item_facts(shown, known.items, selection) if known.items else shown
+
+
+def _announce(findings: Iterable[Finding]) -> list[Finding]:
+    """Logs the warnings, and stops if there is a reason to."""
+    findings = list(findings)
+    for warning in warnings(findings):
+        log.warning("%s", warning)
+    stop_if_refused(findings)
+    return findings

@@ -1,139 +1,145 @@
-"""Gives every input the engine's columns, refuses what cannot be evaluated, and plans the rest."""
+"""Gives every input the engine's columns, counts its rows, and checks them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from recmetrics_spark.config.base import config_error
+from recmetrics_spark.config.models import Models, models_of
 from recmetrics_spark.config.needs import chosen_labels, missing_options
-from recmetrics_spark.config.options import SHUFFLED, Options
-from recmetrics_spark.engine.plan import Plan, partition_count
-from recmetrics_spark.errors import ConfigError, InputError, quoted, suggestion
-from recmetrics_spark.inputs.catalog import category_fields, typed_catalog, warn_of_joined_categories
+from recmetrics_spark.config.options import Options
+from recmetrics_spark.config.selection import Selection
+from recmetrics_spark.engine import closer_look
+from recmetrics_spark.engine.census import good_input, take_census
+from recmetrics_spark.engine.custom_sql import custom_sql_problems
+from recmetrics_spark.errors import UserError
+from recmetrics_spark.inputs.catalog import category_fields, typed_catalog
 from recmetrics_spark.inputs.history import typed_history, typed_users
 from recmetrics_spark.inputs.interactions import typed_interactions
 from recmetrics_spark.inputs.layout import Frames, Layout, layout_of
-from recmetrics_spark.inputs.recommendations import has_other_requests, typed_recommendations
+from recmetrics_spark.inputs.recommendations import typed_recommendations
 from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import spelt_as_in
-from recmetrics_spark.quality import custom_checks, fairness, id_checks, row_checks
-from recmetrics_spark.quality.findings import Findings
-from recmetrics_spark.quality.foresight import foresee
-from recmetrics_spark.quality.row_counts import RowCounts, count_rows
+from recmetrics_spark.quality import event_checks, foresight, id_checks, option_checks, row_checks, times
+from recmetrics_spark.quality.census import Census
+from recmetrics_spark.quality.findings import Finding, Findings, refusals, stop_if_refused
+from recmetrics_spark.spark.partitions import partition_count
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What the job needs beyond the options."""
+
+    metrics: Sequence[str] = ()
+    # More models to compare with.
+    baselines: Sequence[str] = ()
+    is_stored: bool = False
+    is_experiment: bool = False
+    # Once a test has begun, a launch can take any arm out of the logs, even the baseline.
+    arms_may_leave: bool = False
+    # The metrics whose changes may have to be explained.
+    watched: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Prepared:
-    plan: Plan
-    row_counts: RowCounts
-    events: DataFrame
+    """What the pipeline hands out to the stages, each of which takes only what it needs."""
 
-    def good(self, input_name: str) -> DataFrame | None:
-        """The good rows of an input, if it is given."""
-        return self.row_counts.good_rows(input_name) if self.row_counts.parts_of(input_name) else None
+    options: Options
+    layout: Layout
+    models: Models
+    selection: Selection
+    # The models that the others are compared with; only None if there is none.
+    baselines: list[str | None]
+    parts: list[TypedRows]
+    census: Census
+    # The good rows of each input that is given.
+    rows: dict[str, DataFrame]
+    partitions: int
+    # One table is both the recommendations and the interactions.
+    is_one_table: bool
 
-
-def prepare(
-    frames: Frames, options: Options, also: Iterable[str], findings: Findings, arms_may_leave: bool = False
-) -> Prepared:
-    """`also` holds metrics to compute beside those of the options."""
-    layout = layout_of(frames, options, findings)
-    available = _available(frames, layout, options)
-    labels = chosen_labels(options, available, also)
-    with findings.noting():
-        _check_needs(labels, available, layout, options)
-    features = frozenset(_feature(label, available) for label in labels if "categories" in label.needs) & available
-    with findings.noting():
-        parts = _typed(frames, layout, options, labels, features, findings)
-        has_timed_history = any(part.input == "history" and "time" in part.columns for part in parts)
-        row_counts = count_rows(parts, layout, timed=has_timed_history or bool(options.attribution_window))
-        if options.baseline:
-            options = options.model_copy(update={"baseline": spelt_as_in(row_counts.models, options.baseline)})
-        options = options.model_copy(
-            update={"served_by": [spelt_as_in(row_counts.models, n) for n in options.served_by]}
+    @property
+    def events_have_owners(self) -> bool:
+        return event_checks.have_owners(self.census, self.models.served) and not (
+            self.is_one_table and not self.models.logged[1:]
         )
-        checked = options
-        if arms_may_leave and options.baseline not in row_counts.models:
-            # The night goes on with no comparisons, and with no lists to shuffle.
-            options = options.model_copy(update={"references": [n for n in options.references if n != SHUFFLED]})
-            checked = options.model_copy(update={"baseline": None})
-        if arms_may_leave and (serving := [name for name in options.served_by if name in row_counts.models]):
-            options, checked = (each.model_copy(update={"served_by": serving}) for each in (options, checked))
-        _check(row_counts, layout, checked, labels, findings)
-    findings.stop_if_refused()
 
-    lists = row_counts.parts_of("recommendations")
-    plan = Plan(
+    @property
+    def truth_differs_by_model(self) -> bool:
+        return self.events_have_owners or bool(self.options.attribution_window)
+
+    @property
+    def adds_missing_lists(self) -> bool:
+        """Whether a model that nobody saw can be judged on a unit for which it has neither a list nor an event."""
+        return self.options.population == "served" and self.models.like_served != self.models.all
+
+    @property
+    def knows_users(self) -> bool:
+        return "history" in self.rows and self.layout.has_user
+
+
+def prepare(frames: Frames, options: Options, extras: Extras) -> tuple[Prepared, list[Finding]]:
+    """Raises only if the rows cannot even be counted. Other reasons to stop are among the findings."""
+    layout = layout_of(frames, options)
+    available = _available(frames, layout, options)
+    selection = Selection(chosen_labels(options, available, extras.metrics))
+    problems = refusals(_needs(selection.labels, available, layout, options))
+    try:
+        parts, census = _typed_and_counted(frames, layout, options, selection, available)
+        if untidy := frozenset(group["input"] for group in census.groups if group["untidy"]):
+            layout = replace(layout, untidy_inputs=untidy)
+            parts, census = _typed_and_counted(frames, layout, options, selection, available)
+    except UserError as problem:
+        stop_if_refused([*problems, problem])
+    problems += [problem for part in parts for problem in part.problems]
+
+    models = models_of(census.models, options, extras.arms_may_leave)
+    wanted = dict.fromkeys([models.baseline, *(spelt_as_in(models.all, name) for name in extras.baselines)])
+    (_, first_log), *other_logs = frames.recommendations
+    inputs = Prepared(
         options,
         layout,
-        labels,
-        [*row_counts.models, *options.references],
-        available,
-        partitions=partition_count(frames.interactions.sparkSession, max(map(row_counts.rows, row_counts.inputs))),
-        is_one_table=lists[0].has_events,
-        has_item_rows=bool(options.built_references) or not all(part.array for part in lists),
-        mean_list_length=row_counts.mean_list_length,
-        has_bad_entries=any(part.array and not row_counts.has_plain_entries(part) for part in row_counts.parts),
-        checks_requests=any(has_other_requests(fields, layout) for fields in frames.fields("recommendations")),
-        events_have_owners=fairness.events_have_owners(row_counts, options.served_by or row_counts.models, findings),
+        models,
+        selection,
+        baselines=[name for name in wanted if name in models.all] or [None],
+        parts=parts,
+        census=census,
+        rows={name: good_input(name, parts, census) for name in census.inputs},
+        partitions=partition_count(first_log.sparkSession, max(map(census.rows, census.inputs))),
+        is_one_table=first_log is frames.interactions
+        and not other_logs
+        and "entries" not in parts[0].frame.columns
+        and not options.attribution_window,
     )
-    return Prepared(plan, row_counts, row_counts.good_rows("interactions"))
+    findings: list[Finding] = [*problems, *event_checks.unused_grades(frames.interactions.columns, options)]
+    findings += _checks(inputs, has_all_columns=not problems)
+    if extras.is_experiment:
+        findings += option_checks.users_of_a_test(layout)
+    if refusals(findings):
+        findings += foreseen(inputs, knows_of_merged_lists=False)
+    return inputs, findings
 
 
-def _typed(
-    frames: Frames, layout: Layout, options: Options, labels: list[Label], features: frozenset[str], findings: Findings
-) -> list[TypedRows]:
-    lists = [
-        typed_recommendations(model, frame, layout, options, labels, findings)
-        for model, frame in frames.recommendations
-    ]
-    events = typed_interactions(frames.interactions, layout, options, labels, findings)
-    is_one_table = frames.recommendations[0][1] is frames.interactions and not lists[1:]
-    if is_one_table and not lists[0].array and not options.attribution_window:
-        lists = [lists[0].with_events(events)]
-    parts = [*lists, events]
-    if frames.history is not None:
-        with findings.noting():
-            parts.append(typed_history(frames.history, layout, options, findings))
-    if frames.catalog is not None:
-        with findings.noting():
-            parts.append(typed_catalog(frames.catalog, layout, options, features, labels, findings))
-            if "categories" in features:
-                warn_of_joined_categories(frames.catalog, options, findings)
-    if frames.users is not None and layout.attributes("users"):
-        parts.append(typed_users(frames.users, layout, findings))
-    return parts
-
-
-def _check(row_counts: RowCounts, layout: Layout, options: Options, labels: list[Label], findings: Findings) -> None:
-    has_all_columns = not findings.is_refused
-    row_checks.check_bad_rows(row_counts, options, findings)
-    has_good_rows = has_all_columns and not findings.is_refused
-    result_rows = (len(row_counts.models) + len(options.references)) * len(labels)
-    checks = [
-        partial(_check_models, row_counts, options),
-        partial(row_checks.check_lost_values, row_counts, options, findings),
-        partial(row_checks.check_segment_sizes, row_counts, layout, result_rows),
-    ]
-    if has_all_columns:
-        checks.append(partial(custom_checks.check_custom_sql, row_counts, labels, findings))
-    if has_good_rows:
-        checks.append(partial(id_checks.check_ids, row_counts, layout, findings))
-        checks.append(partial(row_checks.check_values, row_counts, labels, options, findings))
-    for check in checks:
-        with findings.noting():
-            check()
-    if findings.is_refused:
-        foresee(row_counts, layout, options, any(label.metric.over != "served" for label in labels), findings)
+def foreseen(inputs: Prepared, knows_of_merged_lists: bool) -> Findings:
+    """What else is wrong, for a run that stops anyway."""
+    options = inputs.options
+    sample = closer_look.sampled_lists(inputs.parts, inputs.census, inputs.layout)
+    if not knows_of_merged_lists:
+        yield from foresight.merged_lists(sample, options.unit, options.max_bad_share)
+    if options.judged_population == "truth" and inputs.selection.uses_population:
+        yield from foresight.arms(sample, inputs.models.logged)
 
 
 def _available(frames: Frames, layout: Layout, options: Options) -> frozenset[str]:
+    """The needs of metrics that the inputs can meet."""
     found = {"truth"}
     if frames.history is not None:
-        found |= {"history", "popularity", "catalog"} | ({"user", "taste"} if layout.has_user else set())
+        found |= {"history", "popularity", "catalog"}
+        found |= {"user", "taste"} if layout.has_user else set()
     for fields in frames.fields("catalog"):
         found.add("catalog")
         found |= {"categories"} if category_fields(fields, options) else set()
@@ -145,31 +151,62 @@ def _feature(label: Label, available: frozenset[str]) -> str:
     return "embedding" if "embedding" in available & label.needs else "categories"
 
 
-def _check_needs(labels: list[Label], available: frozenset[str], layout: Layout, options: Options) -> None:
+def _needs(labels: list[Label], available: frozenset[str], layout: Layout, options: Options) -> Findings:
     if problems := missing_options(options, map(str, labels)):  # a gate can bring a metric of its own
-        raise config_error(problems)
-    for label in labels:
-        if "categories" in label.needs and _feature(label, available) not in available:
-            raise InputError(
-                f"{label} needs categories, but the catalog has no column `categories`, `genres` or `genre`. "
-                "Name the columns with `categories`; embeddings need diversity(distance=cosine)."
-            )
-    need_user = [str(label) for label in labels if "user" in label.needs]
-    need_user += [segment.name for segment in layout.segments if {"users", "history"} & set(segment.sources)]
-    need_user += [name for name in options.references if name == "popular_unseen"]
-    need_user += ["exclude_seen"] * options.exclude_seen
-    if need_user and not layout.has_user:
-        raise InputError(f"{need_user[0]} needs to know each list's user. Add `user_id` to the recommendations.")
+        yield config_error(problems)
+    lacking = [label for label in labels if "categories" in label.needs and _feature(label, available) not in available]
+    yield from map(option_checks.missing_categories, lacking[:1])
+    yield from option_checks.columns(layout, labels, options)
 
 
-def _check_models(row_counts: RowCounts, options: Options) -> None:
-    if taken := sorted(set(row_counts.models) & set(options.references)):
-        raise ConfigError(f"references: a model is already called {taken[0]!r}. Rename it, or drop the reference.")
-    for name in options.served_by:
-        if name not in row_counts.models:
-            raise InputError(f"served_by: there is no logged model {name!r}. {suggestion(name, row_counts.models)}")
-    if SHUFFLED in options.references and row_counts.models[1:] and options.baseline in (None, *options.references):
-        raise ConfigError(f"references: {SHUFFLED} needs a `baseline` that is one of {quoted(row_counts.models)}.")
-    models = [*row_counts.models, *options.references]
-    if options.baseline is not None and options.baseline not in models:
-        raise InputError(f"baseline: there is no model {options.baseline!r}. {suggestion(options.baseline, models)}")
+def _typed_and_counted(
+    frames: Frames, layout: Layout, options: Options, selection: Selection, available: frozenset[str]
+) -> tuple[list[TypedRows], Census]:
+    labels = selection.labels
+    features = frozenset(_feature(label, available) for label in labels if "categories" in label.needs) & available
+    typers: dict[str, Callable[[DataFrame], TypedRows]] = {
+        "interactions": lambda frame: typed_interactions(frame, layout, options, labels),
+        "history": lambda frame: typed_history(frame, layout, options),
+        "catalog": lambda frame: typed_catalog(frame, layout, options, features, labels),
+    }
+    if layout.attributes("users"):
+        typers["users"] = lambda frame: typed_users(frame, layout)
+    parts = [typed_recommendations(model, frame, layout, options, selection) for model, frame in frames.recommendations]
+    parts += [typer(frame) for name, typer in typers.items() if (frame := getattr(frames, name)) is not None]
+
+    categories = _categories_in_text(frames, options) if "categories" in features else {}
+    has_timed_history = any(part.input == "history" and "time" in part.frame.columns for part in parts)
+    return parts, take_census(parts, layout, categories, has_timed_history or bool(options.attribution_window))
+
+
+def _categories_in_text(frames: Frames, options: Options) -> dict[str, DataFrame]:
+    assert frames.catalog is not None
+    return {
+        field.name: frames.catalog.select(F.substring(field.sql, 1, 1000).alias("text")).dropna()
+        for field in category_fields(frames.fields("catalog")[0], options)
+        if field.is_text and field.separator == "|"
+    }
+
+
+def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:
+    options, census, models, labels = inputs.options, inputs.census, inputs.models, inputs.selection.labels
+    look = closer_look.look_closer(inputs.parts, census, inputs.layout)
+    yield from times.scales(census, bool(options.attribution_window))
+    bad_rows = list(row_checks.bad_rows(census, look, options))
+    yield from bad_rows
+    yield from option_checks.named_models(models)
+    yield from row_checks.lost_values(census, look, options.max_bad_share)
+    yield from row_checks.segment_sizes(census, len(models.all) * len(labels))
+    if has_all_columns:
+        yield from custom_sql_problems(inputs.rows, inputs.selection)
+    if not has_all_columns or refusals(bad_rows):
+        return
+    yield from id_checks.placeholders(census)
+    yield from id_checks.lost_zeros(look)
+    yield from id_checks.joined_lists(look)
+    yield from row_checks.overflowing_grades(census, labels)
+    yield from row_checks.empty_lists(census)
+    yield from row_checks.history(census, look, bool(options.popularity_filter))
+    yield from row_checks.catalog(census)
+    yield from event_checks.ungraded_events(census)
+    yield from event_checks.owners(census, models.served)

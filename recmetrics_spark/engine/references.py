@@ -1,90 +1,118 @@
-"""Reference models, built from the inputs as rows that the engine packs like any logged ones.
+"""The lists of the reference models.
 
 A drawn list is as long as the largest K needs, and its top never depends on its length.
 """
 
-from pyspark.sql import DataFrame
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from recmetrics_spark.config.models import Models
+from recmetrics_spark.config.options import SHUFFLED, Options
 from recmetrics_spark.engine.items import Items
-from recmetrics_spark.engine.plan import LENGTH_WITHOUT_K, Plan
-from recmetrics_spark.inputs.layout import USER
-from recmetrics_spark.spark.frames import aggregated, stacked
+from recmetrics_spark.engine.lists import LENGTH_WITHOUT_K, is_of, with_only
+from recmetrics_spark.inputs.layout import USER, Layout
+from recmetrics_spark.spark.frames import field_of_each, stacked
 
 _LARGEST_SHUFFLED_CATALOG = 100
 
 
-def reference_rows(
-    served: DataFrame, events: DataFrame, items: Items, histories: DataFrame | None, plan: Plan
-) -> DataFrame:
-    """A list for every served unit and, under the population `truth`, every unit with a relevant item."""
-    layout, length = plan.layout, max(k or LENGTH_WITHOUT_K for k in plan.ks)
-    relevant = events.where("grade > 0")
-    sources = [served.selectExpr(*layout.keys, "true as is_judged")]
-    if plan.population == "truth" or not layout.lists_name_user:
-        sources.append(events.selectExpr(*layout.keys, f"grade > 0 and {plan.population == 'truth'} as is_judged"))
-    owner = f"min({USER})" if layout.has_user else "0"
-    units = aggregated(stacked(sources), layout.unit_keys, {"owner": owner, "is_judged": "max(is_judged)"}).where(
-        "is_judged"
-    )
+@dataclass(frozen=True)
+class Sources:
+    """What references are drawn from."""
+
+    items: Items
+    histories: DataFrame | None
+    ks: list[int | None]
+
+    @property
+    def length(self) -> int:
+        return max(k or LENGTH_WITHOUT_K for k in self.ks)
+
+
+def built_rows(units: DataFrame, events: DataFrame, known: Sources, layout: Layout, options: Options) -> DataFrame:
+    """A row per item, for every logged unit and, under the population `truth`, every unit with a relevant item."""
+    units = units.where(F.col("is_logged") | (F.col("has_truth") & F.lit(options.population == "truth")))
     parts = []
-    for name in plan.options.built_references:
+    for name in options.built_references:
+        histories = known.histories if name == "popular_unseen" or options.exclude_seen else None
         if name == "ideal":
-            rows = _ideal(relevant.join(units, layout.unit_keys, "left_semi"), plan)
+            rows = _ideal(events.where(F.col("grade") > 0).join(units, layout.unit_keys, "semi"), layout)
         elif name == "random":
-            rows = _random(units, items, histories if plan.options.exclude_seen else None, length, plan)
+            rows = _random(units, known, histories, layout, options.seed)
         else:
-            is_unseen = name == "popular_unseen" or plan.options.exclude_seen
-            rows = _popular(units, items, histories if is_unseen else None, length, plan)
-        parts.append(rows.selectExpr(*layout.unit_keys, "item_id", "slot", f"{plan.models.index(name)} as model"))
+            rows = _popular(units, known, histories)
+        parts.append(rows.select(*layout.unit_keys, F.lit(name).alias("model"), "item_id", "slot"))
     return stacked(parts)
 
 
-def _slot(plan: Plan, order: str) -> str:
-    return f"row_number() over (partition by {', '.join(plan.layout.unit_keys)} order by {order}) as slot"
+def with_shuffled(lists: DataFrame, layout: Layout, models: Models, seed: int) -> DataFrame:
+    """Adds a copy of each list of the baseline, with its items dealt to their slots anew."""
+
+    def lot(item: Column, place: Column) -> Column:
+        draw = _draw(seed, layout, item.cast("string"))
+        return F.struct(draw.alias("draw"), item.alias("item"), place.alias("place"))
+
+    copies = F.when(is_of([models.source_of(SHUFFLED)]), F.array("model", F.lit(SHUFFLED))).otherwise(F.array("model"))
+    lists = lists.withColumn("model", F.explode(copies))
+    order = field_of_each(F.sort_array(F.transform("items", lot), asc=False), "place")
+    return with_only(lists, F.when(is_of([SHUFFLED]), order), ["items", "details"]).drop("places")
 
 
-def _ideal(relevant: DataFrame, plan: Plan) -> DataFrame:
-    best = aggregated(relevant, [*plan.layout.unit_keys, "item_id"], {"grade": "max(grade)"})
-    return best.selectExpr("*", _slot(plan, "grade desc, string(item_id) desc"))
+def _draw(seed: int, layout: Layout, what: Column) -> Column:
+    return F.xxhash64(F.lit(seed), *(F.col(key).cast("string") for key in layout.unit_keys), what)
 
 
-def _numbered(items: Items, condition: str, order: str) -> DataFrame:
+def _id_as_text() -> Column:
+    return F.col("item_id").cast("string")
+
+
+def _ideal(relevant: DataFrame, layout: Layout) -> DataFrame:
+    best = relevant.groupBy(*layout.unit_keys, "item_id").agg(F.max("grade").alias("grade"))
+    highest_first = Window.partitionBy(*layout.unit_keys).orderBy(F.desc("grade"), _id_as_text().desc())
+    return best.withColumn("slot", F.row_number().over(highest_first))
+
+
+def _numbered(items: Items, condition: Column, *order: Column) -> DataFrame:
     # All rows share this partition; without one, Spark warns that the window has none.
-    number = f"row_number() over (partition by in_catalog order by {order}) - 1 as number"
-    numbered = items.frame.where(f"in_catalog and {condition}").selectExpr("item_id", number)
+    number = F.row_number().over(Window.partitionBy("in_catalog").orderBy(*order)) - 1
+    numbered = items.frame.where(F.col("in_catalog") & condition).select("item_id", number.alias("number"))
     return F.broadcast(numbered) if items.is_small else numbered
 
 
-def _popular(units: DataFrame, items: Items, histories: DataFrame | None, length: int, plan: Plan) -> DataFrame:
-    ranking = _numbered(items, "users > 0", "users desc, string(item_id) desc")
+def _wanted(units: DataFrame, histories: DataFrame | None, length: int) -> DataFrame:
+    """Adds `wanted`: so many items that the list is still full once the seen ones are dropped."""
     if histories is None:
-        picks = units.selectExpr("*", f"explode(sequence(0, {length - 1})) as number")
-        return picks.join(ranking, "number", "inner").selectExpr("*", "number + 1 as slot")
-    # A user's units share one list. The top K + H items hold K unseen ones, for a user who has seen H.
-    owned = histories.selectExpr(f"{USER} as owner", "seen")
-    reach = f"explode(sequence(0, {length - 1} + coalesce(array_size(seen), 0))) as number"
-    picks = units.select("owner").distinct().join(owned, "owner", "left").selectExpr("owner", reach)
-    seen = owned.selectExpr("owner", "explode(seen) as item_id")
-    unseen = picks.join(ranking, "number", "inner").join(seen, ["owner", "item_id"], "left_anti")
-    slot = "row_number() over (partition by owner order by number) as slot"
-    lists = unseen.selectExpr("owner as whose", "item_id", slot).where(f"slot <= {length}")
-    return units.join(lists, F.expr("owner <=> whose"), "inner")
+        return units.withColumn("wanted", F.lit(length))
+    sizes = histories.select(USER, F.size("seen").alias("had"))
+    return units.join(sizes, USER, "left").withColumn("wanted", length + F.coalesce("had", F.lit(0)))
 
 
-def _random(units: DataFrame, items: Items, histories: DataFrame | None, length: int, plan: Plan) -> DataFrame:
-    count, wanted = items.catalog_items, str(length)
-    if histories is not None:  # so many more that the list is still full once the seen ones are dropped
-        units = units.join(histories.selectExpr(f"{USER} as owner", "size(seen) as had"), "owner", "left")
-        wanted = f"({length} + coalesce(had, 0))"
-    unit = ", ".join(f"string({column})" for column in plan.layout.unit_keys)
-    draw = f"xxhash64({plan.options.seed}, {unit}, i)"
+def _popular(units: DataFrame, known: Sources, histories: DataFrame | None) -> DataFrame:
+    ranking = _numbered(known.items, F.col("users") > 0, F.desc("users"), _id_as_text().desc())
+    owners = units if histories is None else units.select(USER).distinct()  # a user's units share one list
+    numbers = F.explode(F.sequence(F.lit(0), F.col("wanted") - 1))
+    picks = _wanted(owners, histories, known.length).withColumn("number", numbers).join(ranking, "number")
+    if histories is None:
+        return picks.withColumn("slot", F.col("number") + 1)
+    unseen = picks.join(histories.select(USER, F.explode("seen").alias("item_id")), [USER, "item_id"], "anti")
+    slot = F.row_number().over(Window.partitionBy(USER).orderBy("number"))
+    lists = unseen.select(F.col(USER).alias("owner"), "item_id", slot.alias("slot"))
+    return units.join(lists.where(F.col("slot") <= known.length), F.col(USER).eqNullSafe(F.col("owner")))
+
+
+def _random(units: DataFrame, known: Sources, histories: DataFrame | None, layout: Layout, seed: int) -> DataFrame:
+    count, wanted = known.items.catalog_items, F.col("wanted")
     if count <= _LARGEST_SHUFFLED_CATALOG:
-        numbers = f"sort_array(transform(sequence(0, {count - 1}), i -> struct({draw} as draw, i))).i"
+        every_item = F.sequence(F.lit(0), F.lit(count - 1))
+        lots = F.transform(every_item, lambda i: F.struct(_draw(seed, layout, i).alias("draw"), i.alias("number")))
+        numbers = field_of_each(F.sort_array(lots), "number")
     else:  # twice the draws that it takes on average to meet so many items
-        draws = f"int(2d * {count} * ln({count} / greatest({count} - {wanted}, 1e-3))) + 21"
-        numbers = f"array_distinct(transform(sequence(0, {draws}), i -> int(pmod({draw}, {count}))))"
-    picks = units.selectExpr("*", f"posexplode(slice({numbers}, 1, {wanted})) as (place, number)")
-    return picks.join(_numbered(items, "true", "string(item_id)"), "number", "inner").selectExpr(
-        "*", "place + 1 as slot"
-    )
+        draws = (2.0 * count * F.log(count / F.greatest(count - wanted, F.lit(1e-3)))).cast("int") + 21
+        drawn = F.transform(F.sequence(F.lit(0), draws), lambda i: F.pmod(_draw(seed, layout, i), F.lit(count)))
+        numbers = F.array_distinct(drawn)
+    units = _wanted(units, histories, known.length)
+    picks = units.select(*layout.unit_keys, F.posexplode(F.slice(numbers, 1, wanted)).alias("place", "number"))
+    catalog = _numbered(known.items, F.lit(True), _id_as_text())
+    return picks.join(catalog, "number").withColumn("slot", F.col("place") + 1)

@@ -1,87 +1,113 @@
-"""Every per-unit metric, for every K and model, in one aggregation for each kind of entry."""
+"""Each list's y and x for every per-unit metric and K, from one aggregation for each kind of row that they read."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 
-from recmetrics_spark.engine import columns, entries
-from recmetrics_spark.engine.items import Items
-from recmetrics_spark.engine.plan import Plan
-from recmetrics_spark.inference.weights import WEIGHT_SUMS
-from recmetrics_spark.inputs.named_columns import named_columns
+from recmetrics_spark.config.models import Models
+from recmetrics_spark.config.selection import Selection
+from recmetrics_spark.engine import entries
+from recmetrics_spark.engine.lists import is_of
+from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.metrics import Label
-from recmetrics_spark.spark.frames import aggregated
-from recmetrics_spark.tables import Row
+from recmetrics_spark.metrics.registry import Rows, Top, Value
+from recmetrics_spark.names import short_digest
+from recmetrics_spark.spark.frames import named, stacked
+
+Values = Mapping[Label, Value]
+# For each label, which it has of n (1 for a list that counts), y and x. With no x, n stands for it.
+Fields = Mapping[str, list[str]]
+
+_WEIGHT_SUMS = ("total", "squares", "largest", "supported", "wanted")
 
 
 @dataclass(frozen=True)
 class Scores:
-    """A row per unit and model."""
+    """Rows of a cluster, a `model` and segment values, with a `sum_column` for each label and field. They add up."""
 
     frame: DataFrame
-    # For each label, the columns with its y and, unless that is 1, its x. Both are null for a unit that is left out.
-    columns: dict[Label, tuple[str, str | None]]
-    # For each label that weights rows, the column with each of its `WEIGHT_SUMS`.
-    weights: dict[Label, dict[str, str]] = field(default_factory=dict)
+    fields: Fields
 
 
-def score(judged: DataFrame, items: Items | None, plan: Plan) -> list[Scores]:
-    found = []
-    for kind in ("relevant", "shown"):
-        if labels := plan.labels_over(kind):
-            conditions = {label: _counts_for(label, plan) for label in labels}
-            named = {sql: f"counts_{number}" for number, sql in enumerate(conditions.values())}
-            flags, counts = [f"{sql} as {name}" for sql, name in named.items()], list(named.values())
-            lists = judged.selectExpr("*", "size(relevant) as relevant_items", *flags).where(" or ".join(counts))
-            per_list = [*columns.scored_keys(plan), "length", "relevant_items", *counts]
-            if kind == "relevant":
-                rows = entries.relevant_entries(lists, per_list, plan)
-            else:
-                rows = entries.shown_entries(lists, per_list, items, plan)
-            found.append(_scores(rows, per_list, {label: named[sql] for label, sql in conditions.items()}, plan))
+def sum_column(field: str, label: Label | str) -> str:
+    """Stored sums have these too, so they depend on nothing but the label."""
+    return f"{field}_{short_digest(str(label))}"
+
+
+def sum_columns(fields: Fields) -> list[str]:
+    return [sum_column(field, label) for label, own in fields.items() for field in own]
+
+
+def by_rows(values: Values) -> dict[Rows, dict[Label, Value]]:
+    """The per-unit labels, by the kind of row that they read."""
+    found: dict[Rows, dict[Label, Value]] = {}
+    for label, value in values.items():
+        if label.metric.per_unit:
+            found.setdefault(value.rows or label.metric.rows, {})[label] = value
     return found
 
 
-def _counts_for(label: Label, plan: Plan) -> str:
-    """SQL that is true for the judged lists that a label is taken over."""
-    was_asked = f"{plan.is_among(plan.served_models, plan.logged_as)} or listed_by != 0"
-    condition = {
-        "population": "in_population",
-        "served": plan.could_draw_events if "truth" in label.needs else "served",
-        "asked": f"in_population or is_empty and ({was_asked})",
-    }[label.metric.over]
-    if named_columns([label], "recommendations"):  # a built list has no such row, and its sums would pass as 0
-        condition = f"({condition}) and not {plan.is_among(plan.options.built_references)}"
+def scores_of(rows: DataFrame, kind: Rows, values: Values, layout: Layout, models: Models) -> Scores:
+    """`rows` are the judged ones for the kind `relevant`, and else the shown ones. A list that a label is not taken
+    over has nulls for it.
+    """
+    keys = [*layout.keys, "model", *layout.segment_columns.values(), "shares_unit"]
+    per_list = [*keys, "length", "relevant_items", "served", "is_empty", "was_listed", "in_population"]
+    rows = rows.where(F.col("served") | F.col("is_empty") | F.col("in_population"))
+    if kind != "relevant":
+        rows = entries.of_kind(rows, kind, per_list, [Top(label.k) for label in values], layout)
+    terms = {label: _terms(value) for label, value in values.items()}
+    lists = rows.groupBy(*per_list).agg(
+        *(term.alias(sum_column(field, label)) for label, own in terms.items() for field, term in own.items())
+    )
+
+    columns, fields = {}, {}
+    for label, own in terms.items():
+        fields[str(label)] = ["n", "y", "x"] if "x" in own else ["n", "y"]
+        counts = _is_taken_over(label, models)
+        for field in fields[str(label)][1:]:
+            counts &= F.col(sum_column(field, label)).isNotNull()
+        columns[sum_column("n", label)] = F.when(counts, 1.0)
+        columns |= {sum_column(field, label): F.when(counts, F.col(sum_column(field, label))) for field in own}
+    return Scores(lists.select(*keys, *named(columns)), fields)
+
+
+def _terms(value: Value) -> dict[str, Column]:
+    terms = {"y": value.y} if value.x is None else {"y": value.y, "x": value.x}
+    terms = {field: F.nanvl(term.cast("double"), F.lit(None)) for field, term in terms.items()}
+    if weighting := value.weighting:
+        weight = weighting.weight
+        terms |= {"total": F.sum(weight), "squares": F.sum(weight * weight), "largest": F.max(weight)}
+        terms |= {"supported": F.sum(weighting.supported), "wanted": F.sum(weighting.wanted)}
+    return terms
+
+
+def could_draw_events() -> Column:
+    """A served list, but not a reference's for a unit that is known only because it had an event."""
+    return F.col("served") & F.col("was_listed")
+
+
+def _is_taken_over(label: Label, models: Models) -> Column:
+    if label.metric.over == "served":
+        condition = could_draw_events() if "truth" in label.needs else F.col("served")
+    elif label.metric.over == "asked":
+        condition = F.col("in_population") | (F.col("is_empty") & (is_of(models.like_served) | F.col("was_listed")))
+    else:
+        condition = F.col("in_population")
+    if Selection([label]).columns_of("recommendations"):  # a built list has no such row, and its sums would pass as 0
+        condition &= ~is_of(models.built)
     return condition
 
 
-def _scores(rows: DataFrame, per_list: list[str], labels: dict[Label, str], plan: Plan) -> Scores:
-    """`labels` holds the column that says whether a list counts for each."""
-    aggregates: dict[str, str] = {}
-    kept, names, weights = [], {}, {}
-    for number, label in enumerate(labels):
-        value, y, x = plan.value(label), f"y_{number}", f"x_{number}"
-        own = {y: value.y} | ({x: value.x} if value.x else {})
-        aggregates |= {name: f"nanvl(double({sql}), null)" for name, sql in own.items()}
-        counts = " and ".join([labels[label], *(f"{name} is not null" for name in own)])
-        kept += [f"if({counts}, {name}, null) as {name}" for name in own]
-        names[label] = (y, x if value.x else None)
-        if value.weighting:
-            weights[label] = {name: f"{name}_{number}" for name in WEIGHT_SUMS}
-            kept += weights[label].values()
-            for name, (function, term) in WEIGHT_SUMS.items():
-                aggregates[weights[label][name]] = f"{function}({term.format(**asdict(value.weighting))})"
-    return Scores(aggregated(rows, per_list, aggregates).selectExpr(*columns.scored_keys(plan), *kept), names, weights)
-
-
-def weight_sums(scores: list[Scores], plan: Plan) -> list[Row]:
-    """The `WEIGHT_SUMS` of each label that weights rows, for each model that nobody saw."""
-    rows = []
-    for each in (each for each in scores if each.weights):
-        totals = {c: f"{WEIGHT_SUMS[name][0]}({c})" for own in each.weights.values() for name, c in own.items()}
-        unseen = each.frame.where(f"not {plan.is_among(plan.served_models)}")
-        for row in sorted(aggregated(unseen, ["model"], totals).collect()):
-            for label, own in each.weights.items():
-                sums = {name: row[column] or 0.0 for name, column in own.items()}
-                rows.append({"model": plan.models[row["model"]], "metric": str(label), **sums})
-    return rows
+def weight_sums(scores: list[Scores], values: Values, models: Models) -> DataFrame | None:
+    """What each estimate from weighted rows rests on, for each model that nobody saw."""
+    queries = []
+    for label in (label for label, value in values.items() if value.weighting):
+        (frame,) = (each.frame for each in scores if str(label) in each.fields)
+        sums = {name: (F.max if name == "largest" else F.sum)(sum_column(name, label)) for name in _WEIGHT_SUMS}
+        sums = {name: F.coalesce(total, F.lit(0.0)) for name, total in sums.items()}
+        unseen = frame.where(is_of(models.unseen)).groupBy("model")
+        queries.append(unseen.agg(F.lit(str(label)).alias("metric"), *named(sums)))
+    return stacked(queries) if queries else None

@@ -3,31 +3,34 @@
 from collections import Counter
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recmetrics_spark.engine.plan import Plan
+from recmetrics_spark.engine.score import could_draw_events
 from recmetrics_spark.tables import Row
 
-DEPTH_WITHOUT_K = 100
+_DEPTH_WITHOUT_K = 100
+_ENDS, _GAPPED, _HITS = range(3)
 
 
-def slot_rows(judged: DataFrame, plan: Plan) -> list[Row]:
+def slot_counts(judged: DataFrame, largest_k: int | None) -> DataFrame:
     """Most lists fill every slot down to their end, so only that end is counted, and not each item."""
-    depth = plan.largest_k or DEPTH_WITHOUT_K
-    lists = judged.where(plan.could_draw_events).selectExpr(
-        "model",
-        "relevant_slots",
-        f"if(size(slots) = array_max(slots), array(least(size(slots), {depth})), array()) as ends",
-        "if(size(slots) = array_max(slots), array(), slots) as gapped",
-    )
-    marks = lists.selectExpr("model", "posexplode(array(ends, gapped, relevant_slots)) as (kind, marked)")
-    slots = marks.selectExpr("model", "kind", "explode(marked) as slot").where(f"slot <= {depth}")
-    counts = Counter({tuple(key): count for *key, count in slots.groupBy("model", "kind", "slot").count().collect()})
+    depth, leads = largest_k or _DEPTH_WITHOUT_K, F.col("leads_list")
+    end = F.when(leads & F.isnull("gapped"), F.array(F.least("filled", F.lit(depth))))
+    kinds = F.posexplode(F.array(end, F.when(leads, F.col("gapped")), F.array("slot"))).alias("kind", "slots")
+    slots = judged.where(could_draw_events()).select("model", kinds).withColumn("slot", F.explode("slots"))
+    return slots.where(F.col("slot") <= depth).groupBy("model", "kind", "slot").count()
+
+
+def slot_rows(found: list[Row], models: list[str]) -> list[Row]:
+    counts = Counter({(row["model"], row["kind"], row["slot"]): row["count"] for row in found})
     rows = []
-    for number, model in reversed(list(enumerate(plan.models))):
+    for model in reversed(models):
         reaching = 0
-        for slot in range(depth, 0, -1):
-            ends, gapped, hits = (counts[number, kind, slot] for kind in range(3))
-            reaching += ends
-            if filled := reaching + gapped:
-                rows.append({"model": model, "slot": slot, "lists": filled, "hits": hits, "ctr": hits / filled})
+        for slot in range(max((row["slot"] for row in found), default=0), 0, -1):
+            reaching += counts[model, _ENDS, slot]
+            if lists := reaching + counts[model, _GAPPED, slot]:
+                found_hits = counts[model, _HITS, slot]
+                rows.append(
+                    {"model": model, "slot": slot, "lists": lists, "hits": found_hits, "ctr": found_hits / lists}
+                )
     return rows[::-1]

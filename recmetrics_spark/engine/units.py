@@ -1,72 +1,94 @@
-"""Gathers all that belongs to one unit in one row: its lists, its events, its user and its segment values."""
+"""What a judged row learns from the others of its unit: its user, its segments, and which averages it enters."""
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, Window, WindowSpec
+from pyspark.sql import functions as F
 
-from recmetrics_spark.engine.events import event_struct
-from recmetrics_spark.engine.plan import Plan
-from recmetrics_spark.inputs.layout import USER
-from recmetrics_spark.spark.frames import aggregated, attribute_ranges, own_bounds, stacked
+from recmetrics_spark.config.models import Models
+from recmetrics_spark.engine.attributes import greatest, ranges
+from recmetrics_spark.engine.lists import is_of
+from recmetrics_spark.engine.truth import EVENTS_USER
+from recmetrics_spark.inputs.layout import USER, Layout
+from recmetrics_spark.spark.frames import named, or_false, present, stacked
 
 NO_SEGMENT = "(none)"
 
 
-def gathered(lists: DataFrame, events: DataFrame | None, plan: Plan) -> DataFrame:
-    """A row per unit, partitioned by cluster. `events` is None if the lists hold them all."""
-    layout, parts, event_arrays, event_rows = plan.layout, [lists], [], []
-    attributes = dict(layout.attributes("recommendations"))
-    if plan.is_one_table:
-        event_arrays.append("flatten(collect_list(events))")
-        event_rows.append("coalesce(sum(event_rows), 0)")
-    if events is not None:
-        attributes |= layout.attributes("interactions")
-        own = own_bounds(list(layout.attributes("interactions")))
-        parts.append(_spread_like_lists(events, plan).selectExpr(*_event_columns(plan), *own))
-        event_arrays.append("collect_list(event)")
-        event_rows.append("count(is_event)")
-    aggregates = {
-        "lists": "collect_list(list)",
-        "events": f"concat({', '.join(event_arrays)})",
-        "has_events": f"{' + '.join(event_rows)} > 0",
-        "several_users": "false",
+def with_unit_facts(
+    judged: DataFrame, layout: Layout, models: Models, population: str, is_one_table: bool
+) -> DataFrame:
+    """Adds the unit's user, the range of each source of a segment, and:
+
+    was_listed      some logged model has a list that counts
+    has_events      there is an event for some model
+    leads_unit      true for one row of each unit that is in a log, so that units can be counted
+    shares_unit     the unit may be judged for other models too
+    listed_by       under the population `truth`, the logged models whose lists count
+    is_empty        this model was asked, and gave an empty list
+    in_population   this row enters the averages of accuracy
+    """
+    unit = Window.partitionBy(*layout.unit_keys)
+    served, is_logged = or_false(F.col("served")), is_of(models.logged)
+    has_events = F.col("relevant_rows").isNotNull() | (F.col("rows").isNotNull() & F.lit(is_one_table))
+    facts = {
+        "served": served,
+        "is_empty": or_false(F.col("rows") == 0),
+        "was_listed": F.max(served & is_logged).over(unit),
+        "has_events": F.max(has_events).over(unit),
+        "leads_unit": F.col("leads_list")
+        & (F.col("model") == F.min("model").over(unit))
+        & F.max(has_events | or_false(F.col("rows") > 0)).over(unit),
+        "shares_unit": F.count(F.when(F.col("leads_list"), F.col("rows"))).over(unit) > 1,
     }
-    for column in attributes:
-        aggregates |= {column: f"min({column})", f"{column}_greatest": f"max({column}_greatest)"}
-    aggregates |= {
-        name: "string(null)"
-        for name in attribute_ranges(list(layout.attributes("interactions")))
-        if name not in aggregates
-    }
-    if USER in attributes:
-        # A unit with no user is a cluster of its own.
-        as_text = ", ".join(f"string({column}) as {column}" for column in layout.unit_keys)
-        aggregates[USER] = f"coalesce(min({USER}), chr(1) || to_json(struct({as_text})))"
-        aggregates["several_users"] = f"coalesce(min({USER}) != max({USER}_greatest), false)"
-    units = aggregated(plan.shuffled(stacked(parts), layout.spread), layout.unit_keys, aggregates)
-    return plan.shuffled(units, layout.cluster)
+    if population == "truth":
+        facts["listed_by"] = F.collect_set(F.when(served & is_logged, F.col("model"))).over(unit)
+    if population == "truth" or models.unseen:
+        facts["shares_unit"] = F.lit(len(models.all) > 1)
+    for source in present([name for each in layout.segments for name in each.sources.values()], judged):
+        facts |= {source: F.min(source).over(unit), greatest(source): F.max(greatest(source)).over(unit)}
+    units = judged.withColumns(facts | _user(judged, layout, unit))
+
+    # What nobody saw is judged on the units that were served, even where it has no list.
+    was_served = F.when(is_of(models.like_served), F.col("served")).otherwise(F.col("was_listed"))
+    has_truth = F.col("relevant_items") > 0
+    populations = {"truth": has_truth, "served": was_served, "matched": has_truth & was_served}
+    return units.withColumn("in_population", populations[population])
 
 
-def _spread_like_lists(events: DataFrame, plan: Plan) -> DataFrame:
-    # A union, unlike a full outer join, keeps the partitioning of packed lists (from Spark 4.1 on).
-    return plan.shuffled(events, plan.layout.spread) if plan.has_item_rows else events
+def _user(judged: DataFrame, layout: Layout, unit: WindowSpec) -> dict[str, Column]:
+    if not layout.has_user or USER in layout.unit_keys:
+        return {"several_users": F.lit(False)}
+    sources, nobody = present([USER, EVENTS_USER], judged), F.lit(None).cast("string")
+    least = F.min(F.least(*sources, nobody)).over(unit)
+    most = F.max(F.greatest(*map(greatest, sources), nobody)).over(unit)
+    # A unit with no user is a cluster of its own.
+    as_text = F.to_json(F.struct(*(F.col(key).cast("string").alias(key) for key in layout.unit_keys)))
+    return {USER: F.coalesce(least, F.concat(F.lit("\x01"), as_text)), "several_users": or_false(least != most)}
 
 
-def _event_columns(plan: Plan) -> list[str]:
-    event = f"{event_struct(plan, 'model')} as event"
-    return [*plan.layout.unit_keys, event, "true as is_event", *plan.layout.attributes("interactions")]
-
-
-def with_segments(units: DataFrame, users: DataFrame | None, plan: Plan) -> DataFrame:
+def with_segments(judged: DataFrame, users: DataFrame | None, histories: DataFrame | None, layout: Layout) -> DataFrame:
     """Adds each segment's column, and `several_segment_values`."""
-    layout = plan.layout
     if users is not None:
-        ranges = attribute_ranges(list(layout.attributes("users")))
-        units = units.join(aggregated(plan.shuffled(users, [USER]), [USER], ranges), USER, "left")
-    segments, conflicts = [], ["false"]
+        judged = judged.join(users.groupBy(USER).agg(*ranges(layout.attributes("users"))), USER, "left")
+    values, has_conflict = {}, F.lit(False)
     for segment in layout.segments:
-        if "history" in segment.sources:
-            segments.append(f"string(seen is null) as {segment.column}")
+        if histories is not None and "history" in segment.sources:
+            judged = judged.join(histories.select(USER, F.lit(True).alias("has_history")), USER, "left")
+            values[segment.column] = F.isnull("has_history").cast("string")
         else:
-            sources = segment.sources.values()
-            segments.append(f"coalesce({', '.join(sources)}, '{NO_SEGMENT}') as {segment.column}")
-            conflicts.append(f"coalesce({', '.join(f'{each} != {each}_greatest' for each in sources)}, false)")
-    return units.selectExpr("*", *segments, f"{' or '.join(conflicts)} as several_segment_values")
+            sources = present(segment.sources.values(), judged)
+            values[segment.column] = F.coalesce(*sources, F.lit(NO_SEGMENT))
+            has_conflict |= or_false(F.coalesce(*(F.col(name) != F.col(greatest(name)) for name in sources)))
+    return judged.withColumns(values | {"several_segment_values": has_conflict})
+
+
+def units_of(lists: DataFrame, events: DataFrame, layout: Layout) -> DataFrame:
+    """For the steps that come before judging: each unit's user, and whether it `is_logged` and `has_truth`."""
+    rows = stacked(
+        [
+            lists.select(*present(layout.keys, lists), "rows", F.lit(0.0).alias("grade")),
+            events.select(*present(layout.keys, events), F.lit(0).alias("rows"), "grade"),
+        ]
+    )
+    facts = {"is_logged": F.max("rows") > 0, "has_truth": F.max("grade") > 0}
+    facts |= {key: F.min(key) for key in layout.keys if key not in layout.unit_keys}
+    return rows.groupBy(*layout.unit_keys).agg(*named(facts))

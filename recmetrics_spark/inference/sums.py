@@ -1,7 +1,7 @@
 """Totals over clusters (users, where there are any), from which every value, interval and test follows.
 
 Within a cluster, y and x are the sums of a metric's numerators and denominators. They add up across units, segments
-and dates. `TOTALS` and `SHARED_TOTALS` give the SQL that turns them into these classes' fields.
+and dates. `engine/totals.py` turns them into these classes' fields.
 """
 
 import math
@@ -11,11 +11,6 @@ from dataclasses import dataclass
 NOISE = 1e-13
 # Values this close, relative to their size, differ only by the order of their additions.
 TIE = 1e-12
-
-
-def lead(ours: str, theirs: str) -> str:
-    """SQL for a difference, which is 0 for a tie."""
-    return f"if(abs({ours} - {theirs}) <= {TIE} * abs({ours}), 0d, {ours} - {theirs})"
 
 
 @dataclass(frozen=True)
@@ -56,19 +51,6 @@ def mean_of(total: float, squares: float, clusters: float) -> Sums:
     return Sums(n=clusters, clusters=clusters, y=total, x=clusters, yy=squares, xy=total, xx=clusters)
 
 
-TOTALS = {
-    "n": "sum(n)",
-    "clusters": "count(1)",
-    "y": "sum(y)",
-    "x": "sum(x)",
-    "yy": "sum(y * y)",
-    "xy": "sum(x * y)",
-    "xx": "sum(x * x)",
-    "lowest": "min(try_divide(y, x))",
-    "highest": "max(try_divide(y, x))",
-}
-
-
 @dataclass(frozen=True)
 class Shared:
     """What a model shares with the baseline. In a product, the second letter is the baseline's."""
@@ -88,23 +70,3 @@ class Shared:
     lead: float = 0
     lead_squares: float = 0
     lead_x: float = 0
-
-
-_LEAD = f"if(x = other_x, {lead('y', 'other_y')}, null)"
-_LEAD_IN_VALUE = lead("try_divide(y, x)", "try_divide(other_y, other_x)")
-SHARED_TOTALS = {
-    "units": "sum(shared)",
-    "wins": "sum(wins)",
-    "losses": "sum(losses)",
-    "clusters": "count(other_y)",
-    "clusters_ahead": f"count_if({_LEAD_IN_VALUE} > 0)",
-    "clusters_behind": f"count_if({_LEAD_IN_VALUE} < 0)",
-    "yy": "sum(y * other_y)",
-    "yx": "sum(y * other_x)",
-    "xy": "sum(x * other_y)",
-    "xx": "sum(x * other_x)",
-    "matched": "count_if(x = other_x)",
-    "lead": f"sum({_LEAD})",
-    "lead_squares": f"sum(pow({_LEAD}, 2))",
-    "lead_x": f"sum({_LEAD} * x)",
-}

@@ -6,14 +6,6 @@ from recmetrics_spark.errors import quoted
 from recmetrics_spark.inference.labels import label_in
 from recmetrics_spark.tables import Night, Row
 
-# How each sum merges across entries, lists and nights, and its term in the fields of a metric's Weighting.
-WEIGHT_SUMS = {
-    "total": ("sum", "{weight}"),
-    "squares": ("sum", "({weight}) * ({weight})"),
-    "largest": ("max", "{weight}"),
-    "supported": ("sum", "{supported}"),
-    "wanted": ("sum", "{wanted}"),
-}
 LEAST_KNOWN_SUPPORT = 0.99
 LIKELY_SUPPORT = (0.9, 1.5)
 FEWEST_EFFECTIVE_ROWS = 100
@@ -43,11 +35,11 @@ def doubts(night: Night, first: str | None = None) -> list[str]:
     found = []
     for row in sorted(night.weights, key=lambda row: row["metric"] != first):
         label, support = label_in(night, row["metric"]), row["support"]
-        weighting = label and label.value().weighting
-        if not weighting or support is None:
+        if not label or support is None:
             continue
+        is_exact = "propensity" not in label.needs  # else the support is itself an estimate, of 1 on average
         whose = f"Model {quoted([row['model']])}: {row['metric']}"
-        if weighting.is_exact and support < LEAST_KNOWN_SUPPORT:
+        if is_exact and support < LEAST_KNOWN_SUPPORT:
             higher = (
                 f" If they earn as the others do, it would be about {1 / support - 1:.0%} higher." if support else ""
             )
@@ -55,7 +47,7 @@ def doubts(night: Night, first: str | None = None) -> list[str]:
                 f"{whose} is a lower bound, as {1 - support:.1%} of its attention falls on items that were never "
                 f"shown.{higher}"
             )
-        elif not weighting.is_exact and not LIKELY_SUPPORT[0] <= support <= LIKELY_SUPPORT[1]:
+        elif not is_exact and not LIKELY_SUPPORT[0] <= support <= LIKELY_SUPPORT[1]:
             cause = "The served model seldom showed what this one would" if support < 1 else "A few rows weigh a lot"
             found.append(f"{whose} has a support of {support:.2f}, not near 1. {cause}, or `propensity` is wrong.")
         if row["effective_n"] < FEWEST_EFFECTIVE_ROWS:

@@ -6,12 +6,11 @@ from recmetrics_spark.config.options import Options
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.inputs.row_typer import RowTyper
 from recmetrics_spark.inputs.typed_rows import TypedRows
-from recmetrics_spark.quality.findings import Findings
 
 
-def typed_history(frame: DataFrame, layout: Layout, options: Options, findings: Findings) -> TypedRows:
+def typed_history(frame: DataFrame, layout: Layout, options: Options) -> TypedRows:
     """Adds `counted`: whether the row counts toward its item's popularity."""
-    typer = RowTyper("history", frame, layout, findings)
+    typer = RowTyper("history", frame, layout)
     typer.ids({USER: USER})
     typer.event_items()
     typer.columns["counted"] = "true"
@@ -22,8 +21,8 @@ def typed_history(frame: DataFrame, layout: Layout, options: Options, findings: 
     return typer.done()
 
 
-def typed_users(frame: DataFrame, layout: Layout, findings: Findings) -> TypedRows:
-    typer = RowTyper("users", frame, layout, findings)
+def typed_users(frame: DataFrame, layout: Layout) -> TypedRows:
+    typer = RowTyper("users", frame, layout)
     typer.ids({USER: USER})
     typer.attributes()
     return typer.done()

@@ -16,38 +16,33 @@ from recmetrics_spark.inputs.row_typer import RowTyper
 from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import JOINING_HYPHEN
-from recmetrics_spark.quality.findings import Findings
 
 _NON_CLICK_COLUMNS = ("click", "clicked", "is_click", "is_clicked", "label")
-_GRADE_COLUMNS = ("rating", "event_type", "event_value", "event", "grade")
 
 
-def typed_interactions(
-    frame: DataFrame, layout: Layout, options: Options, labels: list[Label], findings: Findings
-) -> TypedRows:
-    """Adds `grade` and, where events are graded by name, `ungraded`: the name of an event with no grade."""
-    typer = RowTyper("interactions", frame, layout, findings)
+def typed_interactions(frame: DataFrame, layout: Layout, options: Options, labels: list[Label]) -> TypedRows:
+    """Adds `grade`; any `owner`, the model that an event names; and `ungraded`, the name of an event with no grade."""
+    typer = RowTyper("interactions", frame, layout)
     can_attribute = len(layout.unit) > 1 or (typer.fields.get(USER) and USER not in layout.unit)
     fix = "Name it with `columns`; for events that do not say which list they follow, set `attribution_window`."
     typer.ids(layout.link, fix if can_attribute and not options.attribution_window else "")
     typer.event_items()
-    with findings.noting():
-        _add_grade(typer, options, findings)
+    with typer.going_on():
+        _add_grade(typer, options)
     if (owner := typer.fields.get("model")) and not owner.is_nested:
-        typer.columns["owner_name"] = typer.title(owner)
+        typer.columns["owner"] = typer.title(owner)
     typer.attributes()
-    with findings.noting():
-        typer.time(required=bool(options.attribution_window))
+    typer.time(required=bool(options.attribution_window))
     add_named_columns(typer, labels)
     return typer.done()
 
 
-def _add_grade(typer: RowTyper, options: Options, findings: Findings) -> None:
+def _add_grade(typer: RowTyper, options: Options) -> None:
     if options.relevance and options.relevance.grades:
         grade = _graded_events(typer, options.relevance.column, options.relevance.grades_by_event)
     else:
         expression = options.relevance and options.relevance.expression
-        source = typer.expression("relevance", expression) if expression else _default_grade(typer, findings)
+        source = typer.expression("relevance", expression) if expression else _default_grade(typer)
         grade = source.number if source else "1d"
         if source:
             shown_as = "`relevance`"
@@ -71,17 +66,12 @@ def _looked_up(grades: Mapping[Any, float], key: str) -> Column:
     return F.try_element_at(F.create_map(*(F.lit(part) for pair in grades.items() for part in pair)), F.expr(key))
 
 
-def _default_grade(typer: RowTyper, findings: Findings) -> Field | None:
+def _default_grade(typer: RowTyper) -> Field | None:
     if typer.fields.get("relevance"):
         return typer.fields.scalar("relevance")
     for source in filter(None, map(typer.fields.get, _NON_CLICK_COLUMNS)):
         raise ConfigError(
             f"interactions has a column `{source.name}`, but with no `relevance` every row would count as "
             f"relevant. Set `relevance: {source.name}`, or `relevance: 1` if every row does."
-        )
-    for source in filter(None, map(typer.fields.get, _GRADE_COLUMNS)):
-        findings.warn(
-            f"The column `{source.name}` of interactions is unused: every row counts as relevant, with "
-            "grade 1. Set `relevance` to use it, or to 1 to confirm."
         )
     return None

@@ -6,10 +6,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from recmetrics_spark.config.options import COLD_START, Options
-from recmetrics_spark.errors import TRY_INIT, InputError
 from recmetrics_spark.inputs.fields import Field, Fields
-from recmetrics_spark.names import name_key
-from recmetrics_spark.quality.findings import Findings
+from recmetrics_spark.names import name_key, short_digest
 
 USER = "user_id"
 # Readers add these columns: the text of a line that does not parse, and whether a line reports an error.
@@ -54,15 +52,16 @@ class Layout:
     # Ids that are integers in every input stay integers, which shuffle and sort faster than text.
     integer_ids: set[str]
     anonymous: list[str]
+    # The inputs whose text has ids or names to clean, such as " a" or "7.0".
+    untidy_inputs: frozenset[str] = frozenset()
 
     @property
     def unit_keys(self) -> list[str]:
         return list(self.unit.values())
 
     @property
-    def spread(self) -> list[str]:
-        """The columns by which the logs are shuffled."""
-        return [USER] if USER in self.unit_keys else self.unit_keys
+    def list_keys(self) -> list[str]:
+        return [*self.unit_keys, "model"]
 
     @property
     def cluster(self) -> list[str]:
@@ -74,8 +73,9 @@ class Layout:
         return list(dict.fromkeys([*self.cluster, *self.unit_keys]))
 
     @property
-    def segment_columns(self) -> list[str]:
-        return [segment.column for segment in self.segments]
+    def segment_columns(self) -> dict[str, str]:
+        """By the segment's name."""
+        return {segment.name: segment.column for segment in self.segments}
 
     def attributes(self, input_name: str) -> dict[str, str]:
         """Columns of an input that describe a unit without identifying it, each with its public name."""
@@ -83,7 +83,12 @@ class Layout:
         return user | {each.sources[input_name]: each.name for each in self.segments if input_name in each.sources}
 
 
-def layout_of(frames: Frames, options: Options, findings: Findings) -> Layout:
+def segment_column(name: str) -> str:
+    """Stored sums have it too, so it depends on nothing but the name."""
+    return f"segment_{short_digest(name_key(name))}"
+
+
+def layout_of(frames: Frames, options: Options) -> Layout:
     lists, (events,) = frames.fields("recommendations"), frames.fields("interactions")
     # An anonymous user's id helps to name a unit, but is not that unit's user.
     is_user = not options.anonymous or len(options.unit) == 1
@@ -103,11 +108,10 @@ def layout_of(frames: Frames, options: Options, findings: Findings) -> Layout:
         if (name != USER or is_user)
         and all(isinstance(each.type, T.IntegralType) for fields in everything for each in _id_fields(fields, name))
     }
-    segments = []
-    for number, name in enumerate(options.segments):
-        with findings.noting():
-            sources = {each: f"segment_{number}_{each}" for each in _segment_inputs(name, frames)}
-            segments.append(Segment(name, f"segment_{number}", sources))
+    segments = [
+        Segment(name, segment_column(name), {each: f"segment_{n}_{each}" for each in _segment_inputs(name, frames)})
+        for n, name in enumerate(options.segments)
+    ]
     return Layout(
         unit, link, has_user, all(fields.get(USER) for fields in lists), segments, integer_ids, options.anonymous
     )
@@ -125,4 +129,4 @@ def _segment_inputs(name: str, frames: Frames) -> list[str]:
     for candidates in (["users"], ["recommendations", "interactions"]):
         if found := [each for each in candidates if any(fields.get(name) for fields in frames.fields(each))]:
             return found
-    raise InputError(f"segments: there is no column `{name}` in users, recommendations or interactions. {TRY_INIT}")
+    return []

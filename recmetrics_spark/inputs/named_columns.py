@@ -9,11 +9,6 @@ from recmetrics_spark.metrics import Label
 from recmetrics_spark.metrics.custom import entry_column, input_of
 
 
-def named_columns(labels: list[Label], input_name: str) -> list[str]:
-    mentions = (each for label in labels for sql in label.metric.custom_sql for each in sql.references)
-    return list(dict.fromkeys(entry_column(each) for each in mentions if input_of(each) == input_name))
-
-
 def add_named_columns(typer: RowTyper, labels: list[Label]) -> None:
     name, fields = typer.fields.input, {}
     metrics = {label.name: label.metric for label in labels}
@@ -27,12 +22,14 @@ def add_named_columns(typer: RowTyper, labels: list[Label]) -> None:
                     continue
                 known = [column for column in typer.fields.names if not column.startswith("_recmetrics")]
                 problem = f"{name} has no column `{'.'.join(each.parts[1:])}`. {suggestion(each.parts[1], known)}"
-                typer.findings.refuse(ConfigError(f"custom_metrics.{metric_name}: {problem}"))
+                with typer.going_on():
+                    raise ConfigError(f"custom_metrics.{metric_name}: {problem}")
     for mention, value in Typing(typer.frame, name).values(fields).items():
         field = fields[mention]
         if name == "interactions" and not field.is_text and field.number == "double(null)":
             problem = f"interactions.{field.name} holds {field.type.simpleString()[:100]}, and cannot be added up."
-            typer.findings.refuse(ConfigError(f"custom_metrics: {problem} Make it a number with `select`."))
+            with typer.going_on():
+                raise ConfigError(f"custom_metrics: {problem} Make it a number with `select`.")
             continue
         typer.columns[entry_column(mention)] = f"double({value.sql})" if name == "interactions" else value.sql
         if value.lost:

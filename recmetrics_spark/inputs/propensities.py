@@ -9,32 +9,29 @@ PROPENSITIES = ("propensity", "target_propensity")
 _FIX = "It is the chance that the served model put the item in its slot. Without it, use reward(estimator=position)."
 
 
-def add_propensities(typer: RowTyper, is_served: str) -> None:
-    """A log of arrays gets `NAME_each`, with a value for each entry or one for all. `is_served` is SQL on a row."""
+def add_propensities(typer: RowTyper, is_served: str, place: str | None, is_one_model: bool) -> None:
+    """`is_served` is SQL on a row, and so is the `place` of its entry in a log of arrays."""
     fields, columns = typer.fields, typer.columns
     if is_served == "true":
-        with typer.findings.noting():
+        with typer.going_on():
             fields.require("propensity", _FIX)
     elif is_served != "false" and not fields.get("propensity"):
         typer.reject("no_propensity", fields.require("model"), is_served, "`propensity`")
     for name, is_read in zip(PROPENSITIES, (is_served, f"not {is_served}"), strict=True):
-        source, is_array_log = fields.get(name), "items" in columns
+        source = fields.get(name)
         columns[name] = "double(null)"
-        if is_array_log:
-            columns[f"{name}_each"] = "array(double(null))"
         if not source or is_read in ("false", "not true"):
             continue
-        is_chance = (
-            "coalesce({0} > 0 and {0} <= 1, false)" if name == "propensity" else "({0} between 0 and 1) <=> true"
-        )
-        if is_array_log:
-            each = columns[f"{name}_each"] = _numbers(source)
-            has_size = f"array_size({each}) in (1, {columns['entries']})"
-            is_good = f"({columns['entries']} = 0 or {has_size} and forall({each}, p -> {is_chance.format('p')}))"
+        chance = "{0} > 0 and {0} <= 1" if name == "propensity" else "{0} between 0 and 1"
+        if place:  # there is a value for each entry, or one for all
+            each = _numbers(source)
+            columns[name] = f"get({each}, least({place}, array_size({each}) - 1))"
+            are_chances = f"forall({each}, p -> coalesce({chance.format('p')}, false))"
+            is_good = f"({place} is null or array_size({each}) in (1, {columns['entries']}) and {are_chances})"
         else:
             columns[name] = fields.scalar(name).number
-            is_good = is_chance.format(columns[name])
-        if name == "target_propensity" and "model_name" in columns:  # only some models of a table may be random
+            is_good = chance.format(columns[name])
+        if name == "target_propensity" and not is_one_model:  # only some models of a table may be random
             is_good = f"({is_good} or {source.missing})"
         typer.reject(f"bad_{name}", source, f"{is_read} and not coalesce({is_good}, false)")
 

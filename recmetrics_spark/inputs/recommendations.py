@@ -1,93 +1,104 @@
 """Recommendations under the engine's names and types, with bad rows marked."""
 
-from typing import Literal
+from dataclasses import replace
 
 from pyspark.sql import DataFrame
+from pyspark.sql import types as T
 
 from recmetrics_spark.config.options import Options
-from recmetrics_spark.inputs.fields import Field, Fields
+from recmetrics_spark.config.selection import Selection
+from recmetrics_spark.inputs import oddities
+from recmetrics_spark.inputs.fields import Field
 from recmetrics_spark.inputs.layout import ERROR_LINE, USER, Layout
 from recmetrics_spark.inputs.named_columns import add_named_columns
 from recmetrics_spark.inputs.propensities import add_propensities
 from recmetrics_spark.inputs.row_typer import RowTyper
 from recmetrics_spark.inputs.typed_rows import TypedRows
-from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import matching, spellings
-from recmetrics_spark.quality.findings import Findings
 from recmetrics_spark.sql import literal
-
-Order = Literal["items", "position", "rank", "score"]
 
 DEFAULT_MODEL = "default"
 _LAST_POSITION = 1_000_000_000
 
 
 def typed_recommendations(
-    model: str | None, frame: DataFrame, layout: Layout, options: Options, labels: list[Label], findings: Findings
+    model: str | None, frame: DataFrame, layout: Layout, options: Options, selection: Selection
 ) -> TypedRows:
-    """Adds `request`, which the rows of one list share, and the columns of its order:
+    """A row per shown item, with its unit, `model` and `item_id`. An empty array leaves a row with no item.
 
-    items     `items`
-    position  `item_id`, `slot`
-    rank      `item_id`, `order_key` (lower is better), `moment` (only items of one moment can tie)
-    score     `item_id`, `order_key`
+    From `items` or `position` it has its `slot`. From `rank` or `score` it has an `order_key`, of which lower is
+    better; and from `rank` a `moment`, as only items of one moment can tie. Rows of one list share any `request`.
     """
-    typer = RowTyper("recommendations", frame, layout, findings)
+    typer = RowTyper("recommendations", frame, layout)
     fields, columns = typer.fields, typer.columns
     error_line = fields.get(ERROR_LINE)
     columns["error_line"] = f"coalesce({error_line.sql}, false)" if error_line else "false"
     other = next((name for name in ("source_item_id", "session_id", "request_id") if fields.get(name)), None)
-    typer.ids(
-        layout.unit,
-        f"Set `unit: {other}`, or name the column with `columns`." if other else "",
-        unless=columns["error_line"],
-    )
+    fix = f"Set `unit: {other}`, or name the column with `columns`." if other else ""
+    typer.ids(layout.unit, fix, unless=columns["error_line"])
+    # A line that reports an error may lack one, and is not bad for that.
+    columns["has_unit"] = " and ".join(f"({columns[key]}) is not null" for key in layout.unit_keys)
     if model is None and fields.get("model"):
         source = fields.scalar("model")
-        columns["model_name"] = typer.title(source)
-        typer.reject("blank_id", source, f"({columns['model_name']}) is null")
-    order = next((name for name in ("position", "rank", "score") if fields.get(name)), None)
-    if fields.get("items") and not (order and fields.get("item_id")):
-        typer.item_array()
+        columns["model"] = typer.title(source)
+        typer.reject("blank_id", source, f"({columns['model']}) is null")
     else:
-        typer.ids({"item_id": "item_id"})
-        fix = "Lists need an order: `position`, `rank`, `score`, or an array `items`. Name one with `columns`."
-        with findings.noting():
-            _add_order(typer, order or "score", fields.scalar(order or "score", fix), options.first_position)
-    request = typer.label(fields.require("request_id")) if has_other_requests(fields, layout) else "null"
-    columns["request"] = f"if({request} is null, bigint(null), xxhash64({request}))"
+        model = model or DEFAULT_MODEL
+        columns["model"] = literal(model)
+    if fields.get("request_id") and not matching("request_id", list(layout.unit)):
+        request = typer.label(fields.require("request_id"))
+        columns["request"] = f"if({request} is null, null, xxhash64({request}))"
     if USER in layout.link and USER not in layout.unit:
         fields.require(USER, "Attribution needs it, or a unit column that the interactions have too.")
     typer.attributes()
-    is_served = _is_served(columns.get("model_name"), model or DEFAULT_MODEL, options)
-    if options.attribution_window and is_served == "false":
-        columns["time"] = "bigint(null)"
-    elif options.attribution_window:
-        with findings.noting():
-            typer.time(required=True, unless=f"({columns['error_line']} or not {is_served})")
-    if any("propensity" in label.needs for label in labels):
-        add_propensities(typer, is_served)
-    add_named_columns(typer, labels)
-    return typer.done(None if "model_name" in columns else model or DEFAULT_MODEL)
+    is_served = _is_served(model, columns["model"], options)
+    if options.attribution_window and is_served != "false":
+        typer.time(required=True, unless=f"({columns['error_line']} or not {is_served})")
+    add_named_columns(typer, selection.labels)
+
+    order = next((name for name in ("position", "rank", "score") if fields.get(name)), None)
+    arrays = place = None
+    if fields.get("items") and not (order and fields.get("item_id")):
+        items = typer.item_array()
+        arrays = None if selection.needs("propensity") else _as_arrays(typer, items)
+        place = typer.entries_of(items)
+        columns["slot"] = f"{place} + 1"
+        # Two arrays that differ are two lists, even if one is the start of the other.
+        columns["request"] = f"if({place} = 0, xxhash64({columns.get('request', '0L')}, {items}), null)"
+    else:
+        typer.ids({"item_id": "item_id"})
+        fix = "Lists need an order: `position`, `rank`, `score`, or an array `items`. Name one with `columns`."
+        with typer.going_on():
+            _add_order(typer, order or "score", fields.scalar(order or "score", fix), options.first_position)
+    if selection.needs("propensity"):
+        add_propensities(typer, is_served, place, is_one_model=model is not None)
+    return replace(typer.done(), model=model, arrays=arrays)
 
 
-def _is_served(model_name: str | None, only_model: str, options: Options) -> str:
+def _as_arrays(typer: RowTyper, items: str) -> DataFrame | None:
+    """The columns so far beside the array itself. Its row is untidy if an entry needs a closer look."""
+    entry = Field("entry", typer.fields.require("items").element.type)
+    if typer.cleans_text or not (entry.is_text or isinstance(entry.type, T.IntegralType)):
+        return None
+    is_plain = oddities.is_plain_id(entry) if entry.is_text else "true"
+    is_placeholder = f"{oddities.placeholder(entry, '')} is not null"
+    is_odd = f"entry is null or not {is_plain} or {oddities.is_padded(entry)} or {is_placeholder}"
+    kind = "bigint" if "item_id" in typer.layout.integer_ids else "string"
+    return typer.done(
+        {
+            "items": f"cast({items} as array<{kind}>)",
+            "padded_item_id": "false",
+            "is_untidy": f"{typer.is_untidy} or exists({items}, entry -> {is_odd})",
+        }
+    ).frame
+
+
+def _is_served(only_model: str | None, model: str, options: Options) -> str:
     """SQL that is false for the rows of a shadow."""
     names = [each for name in options.served_by for each in spellings(name)]
-    if names and model_name:
-        return f"coalesce(({model_name}) in ({', '.join(map(literal, names))}), false)"
+    if names and not only_model:
+        return f"coalesce(({model}) in ({', '.join(map(literal, names))}), false)"
     return "true" if not names or only_model in names else "false"
-
-
-def has_other_requests(fields: Fields, layout: Layout) -> bool:
-    """Whether a `request_id` can show that one unit has several lists."""
-    return bool(fields.get("request_id")) and not matching("request_id", list(layout.unit))
-
-
-def order_of(part: TypedRows) -> Order:
-    if part.array:
-        return "items"
-    return "position" if "slot" in part.columns else "rank" if "moment" in part.columns else "score"
 
 
 def _add_order(typer: RowTyper, order: str, source: Field, first_position: int) -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from recmetrics_spark.metrics.spark import Column, F
+
 
 @dataclass(frozen=True)
 class Attention:
@@ -9,11 +11,11 @@ class Attention:
     # If given, it stands in place of 1 / slot^power. Past its end, the last value holds.
     curve: tuple[float, ...] = ()
 
-    def at(self, slot: str) -> str:
+    def at(self, slot: Column) -> Column:
         if not self.curve:
-            return f"pow({slot}, -{self.power!r}d)"
-        place = f"int(if({slot} > {len(self.curve)}, {len(self.curve)}, {slot})) - 1"
-        return f"get(array({', '.join(f'{chance!r}d' for chance in self.curve)}), {place})"
+            return F.pow(slot, -self.power)
+        place = F.when(slot > len(self.curve), len(self.curve)).otherwise(slot)
+        return F.get(F.array(*map(F.lit, self.curve)), place.cast("int") - 1)
 
     def best_first(self, k: int | None) -> "Attention":
         """The slots of the top K by falling attention, as the best list would fill them."""

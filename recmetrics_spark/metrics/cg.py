@@ -1,10 +1,14 @@
 import math
 
 from recmetrics_spark.metrics.parameters import Choice
-from recmetrics_spark.metrics.registry import Top, Value, accuracy_metric
+from recmetrics_spark.metrics.registry import Top, Value, accuracy_metric, or_zero
+from recmetrics_spark.metrics.spark import Column, F
 
-GAINS = {"linear": "grade", "exp": "(pow(2d, grade) - 1d)"}
 GAIN = Choice("linear", ("exp",), needs={"exp": ("small_grades",)})
+
+
+def gain_of(gain: str) -> Column:
+    return F.pow(2.0, "grade") - 1 if gain == "exp" else F.col("grade")
 
 
 @accuracy_metric(
@@ -17,4 +21,4 @@ def cg(top: Top, gain: str) -> Value:
 
     Ann's hits have the grades 3 and 1: 3 + 1 = 4.0000
     """
-    return Value(f"coalesce(sum({top.only(GAINS[gain])}), 0d)", highest=math.inf)
+    return Value(or_zero(F.sum(top.only(gain_of(gain)))), highest=math.inf)

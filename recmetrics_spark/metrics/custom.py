@@ -6,6 +6,7 @@ from typing import Any
 
 from recmetrics_spark.errors import ConfigError, quoted, suggestion
 from recmetrics_spark.metrics.registry import Metric, Top, Value
+from recmetrics_spark.metrics.spark import F
 from recmetrics_spark.names import identifier
 from recmetrics_spark.sql import Expression, Reference, Span, literal, parsed
 from recmetrics_spark.sql.aggregates import aggregates_of, outside_aggregates, restricted
@@ -36,7 +37,8 @@ def custom_metric(
     needs = ["truth"] if over == "population" or inputs & {"grade", "hit", "interactions"} else []
 
     def value(top: Top) -> Value:
-        y, *x = (each.spliced(restricted(each, top.holds) | _columns(each)) for each in expressions)
+        in_top = f"slot <= {top.k or 'length'}"
+        y, *x = (F.expr(each.spliced(restricted(each, in_top) | _columns(each))) for each in expressions)
         return Value(y, x[0] if x else None, -math.inf, math.inf)
 
     return Metric(

@@ -40,7 +40,7 @@ class Label:
     def value(self, **known: Any) -> Value:
         """`known` holds the fields of `Top` that describe the inputs."""
         found = self.metric.expression(Top(self.k, **known), **self.parameters)
-        return Value(found) if isinstance(found, str) else found
+        return found if isinstance(found, Value) else Value(found)
 
 
 def parse_label(text: str, custom: Mapping[str, Metric] | None = None) -> Label:

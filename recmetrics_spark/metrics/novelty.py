@@ -1,6 +1,7 @@
 import math
 
 from recmetrics_spark.metrics.registry import Top, Value, metric
+from recmetrics_spark.metrics.spark import F
 
 
 @metric(
@@ -14,4 +15,4 @@ def novelty(top: Top) -> Value:
 
     Each list has a, which half of the users have, and two items that count a quarter: (1 + 2 + 2) / 3 = 1.6667
     """
-    return Value(f"avg({top.only('self_information')})", highest=math.log2(top.history_users))
+    return Value(F.avg(top.only(F.col("self_information"))), highest=math.log2(top.history_users))

@@ -1,4 +1,5 @@
 from recmetrics_spark.metrics.registry import Top, metric, share
+from recmetrics_spark.metrics.spark import Column, F
 
 
 @metric(
@@ -8,9 +9,10 @@ from recmetrics_spark.metrics.registry import Top, metric, share
     takes_k=False,
     formula="hits in the top T slots / T; takes no K",
 )
-def r_precision(top: Top) -> str:
+def r_precision(top: Top) -> Column:
     """Precision at the depth where a perfect list would end.
 
     Ann has three relevant items, and two of them in the top three slots: 2 / 3 = 0.6667
     """
-    return share(f"count_if({top.holds} and slot <= relevant_items)", "relevant_items")
+    relevant = F.col("relevant_items")
+    return share(F.count_if(top.holds & (F.col("slot") <= relevant)), relevant)

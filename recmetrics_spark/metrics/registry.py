@@ -1,17 +1,16 @@
-"""What a metric is: a description, and SQL aggregates over the entries of one list.
+"""What a metric is: a description, and aggregates over the rows of one list.
 
 A list gives a numerator y and a denominator x, and the value is sum(y) / sum(x). With no x, that is the mean of y.
-A list whose y or x is null is left out. Every entry has `slot` and `grade`, and two numbers of its list that work
-inside and outside of aggregates: its `length`, and `relevant_items` (T).
+A list whose y or x is null is left out. A metric says which `rows` it reads:
 
-rows="relevant"  An entry for each relevant item, which is quick, as they are few. `slot` is null if the item was not
-                 shown; a unit with no relevant item has one entry of nulls. Also: ideal_slot, hits_so_far.
-rows="shown"     An entry for each distinct item of the list; a unit with no list has one with a null slot.
-                 Also: item_id, hit, and the columns that its `needs` bring (see `engine/entries.py`).
+relevant    A row for each relevant item, with its `grade`, `ideal_slot`, `slot` (null if it was not shown) and
+            `hits_so_far`. They are few, so this is quick. A unit with no relevant item has a row of nulls.
+shown       A row for each distinct item of the list: `item_id`, `slot`, `grade`, `hit`, and what its `needs` bring.
+            A unit with no list has a row of nulls.
+exposure    For a metric of a whole model: a row for each item in some top K. See `engine/exposure.py`.
 
-A metric of a whole model (rows="exposure") is one aggregate over the items in some top K, with the columns lists,
-in_catalog, catalog_items and exposure_rank (1 is the most shown catalog item). The need `list_weights` adds, over
-those lists with r items in each: weight (the sum of 1 / r) and root_weight (the sum of 1 / sqrt(r)).
+The first two also have their list's `length` and `relevant_items` (T), inside and outside of aggregates.
+`engine/entries.py` describes the columns of shown rows, and the rows that diversity reads.
 """
 
 import inspect
@@ -23,6 +22,9 @@ from typing import Any, Literal
 from recmetrics_spark import sql
 from recmetrics_spark.metrics.attention import Attention
 from recmetrics_spark.metrics.parameters import Parameter
+from recmetrics_spark.metrics.spark import Column, F
+
+Rows = Literal["relevant", "shown", "categories", "dimensions", "pairs", "exposure"]
 
 
 @dataclass(frozen=True)
@@ -30,61 +32,59 @@ class Top:
     """The part of a list that a metric looks at, and what is known of the inputs."""
 
     k: int | None
-    available: frozenset[str] = frozenset()
+    has_embeddings: bool = False
     history_users: float = math.inf
     attention: Attention = field(default_factory=Attention)
 
     @property
-    def depth(self) -> str:
+    def depth(self) -> Column:
         """K, or with none the list's length."""
-        return str(self.k or "length")
+        return F.lit(self.k) if self.k else F.col("length")
 
     @property
-    def holds(self) -> str:
-        return f"slot <= {self.depth}"
+    def holds(self) -> Column:
+        return F.col("slot") <= self.depth
 
-    def only(self, value: str) -> str:
+    def only(self, value: Column | float) -> Column:
         """`value` inside the top K, and null, which aggregates skip, outside it."""
-        return f"if({self.holds}, {value}, null)"
+        return F.when(self.holds, value)
 
     @property
-    def count(self) -> str:
-        return f"count({self.only('1')})"
+    def count(self) -> Column:
+        """The rows inside the top K. Of relevant rows, those are the hits."""
+        return F.count_if(self.holds)
 
-    @property
-    def size(self) -> str:
-        """The column with the number of distinct items in the top K."""
-        return f"size_{self.k or 0}"
+    def name(self, column: str) -> str:
+        """The name of a column that the rows have once for each K."""
+        return f"{column}_{self.k or 0}"
 
-    @property
-    def listed_slot(self) -> str:
-        """The column with an item's ideal slot among the relevant items that are anywhere in the list."""
-        return f"listed_slot_{self.k or 0}"
+    def column(self, column: str) -> Column:
+        return F.col(self.name(column))
 
 
 @dataclass(frozen=True)
 class Weighting:
-    """What an estimate from weighted rows rests on, as SQL for one entry. Its support is `supported` over `wanted`."""
+    """What an estimate from weighted rows rests on, for one row. Its support is `supported` over `wanted`."""
 
-    weight: str
-    supported: str
-    wanted: str
-    # Whether the support is a share that is known, and not itself an estimate that is 1 on average.
-    is_exact: bool
+    weight: Column
+    supported: Column
+    wanted: Column
 
 
 @dataclass(frozen=True)
 class Value:
-    """A metric's SQL, and the range that its value and interval keep to."""
+    """A metric's aggregates, and the range that its value and interval keep to."""
 
-    y: str
-    x: str | None = None
+    y: Column
+    x: Column | None = None
     lowest: float = 0
     highest: float = 1
     weighting: Weighting | None = None
+    # If a parameter makes it read other rows than its metric does.
+    rows: Rows | None = None
 
 
-Expression = Callable[..., str | Value]
+Expression = Callable[..., "Column | Value"]
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Metric:
     summary: str
     example: str
     formula: str
-    rows: Literal["relevant", "shown", "exposure"]
+    rows: Rows
     # The units that the value is taken over. "asked" is the population and the model's empty lists.
     over: Literal["population", "served", "asked"] = "served"
     takes_k: bool = True
@@ -102,7 +102,7 @@ class Metric:
     better: Literal["higher", "lower", "neither"] = "higher"
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     # Of: truth, history, popularity, user (of each list), taste (liked categories), categories, embedding (if the
-    # catalog has one), catalog, whole_list (also below K), list_weights, small_grades (as they are exponents),
+    # catalog has one), catalog, whole_list (also below K), listed_slot, seen, list_weights, small_grades (exponents),
     # equal_traffic (to compare models), baseline, popularity_rank, catalog_columns, attention, served_list (the
     # one that the unit was shown), propensity.
     needs: tuple[str, ...] = ()
@@ -145,6 +145,20 @@ def accuracy_metric(**description: Any) -> Callable[[Expression], Expression]:
     return metric(rows="relevant", over="population", needs=("truth",), **description)
 
 
-def share(part: str, whole: str) -> str:
+def ratio(part: Column, whole: Column) -> Column:
+    """Null when there is nothing to divide by, with ANSI mode on or off."""
+    return part / F.when(whole != 0, whole)
+
+
+def or_zero(value: Column) -> Column:
+    return F.coalesce(value, F.lit(0.0))
+
+
+def share(part: Column, whole: Column) -> Column:
     """A share that is 0 when there is nothing to divide, and that rounding cannot lift above 1."""
-    return f"least(coalesce(try_divide(double({part}), {whole}), 0d), 1d)"
+    return F.least(or_zero(ratio(part, whole)), F.lit(1.0))
+
+
+def clipped(value: Column, highest: float) -> Column:
+    """From 0 to `highest`, which rounding could pass. Null stays null."""
+    return F.when(value < 0, 0.0).when(value > highest, highest).otherwise(value)

@@ -1,7 +1,8 @@
 import math
 
 from recmetrics_spark.metrics.parameters import Cap, Choice
-from recmetrics_spark.metrics.registry import Top, Value, Weighting, metric
+from recmetrics_spark.metrics.registry import Top, Value, Weighting, metric, or_zero, ratio
+from recmetrics_spark.metrics.spark import F
 
 _BY_PROPENSITY = ("propensity",)
 _NEEDS = {"position": ("attention", "whole_list"), "ips": _BY_PROPENSITY, "snips": _BY_PROPENSITY}
@@ -19,18 +20,21 @@ def reward(top: Top, estimator: str, max_weight: str) -> Value:
 
     The lists were shown, and earned Ann's grades and nothing from Bob: (3 + 1 + 0) / 2 = 2.0000
     """
+    is_shadow, served_slot, attention = F.col("is_shadow"), F.col("served_slot"), F.col("attention")
     if estimator == "position":
-        weight = "if(served_slot is null, 0d, attention / served_attention)"
+        weight = or_zero(attention / F.col("served_attention"))
     else:
-        weight = "if(served_slot = slot, coalesce(target_propensity, 1d) / served_propensity, 0d)"
+        chances = F.coalesce("target_propensity", F.lit(1.0)) / F.col("served_propensity")
+        weight = F.when(served_slot == F.col("slot"), chances).otherwise(0.0)
     if max_weight != "none":
-        weight = f"least({weight}, {max_weight}d)"
-    weight = top.only(f"if(is_shadow, {weight}, 1d)")
+        weight = F.least(weight, F.lit(float(max_weight)))
+    weight = top.only(F.when(is_shadow, weight).otherwise(1.0))
+
     if estimator == "position":
-        supported = top.only("if(served_slot is null, 0d, attention)")
-        weighting = Weighting(weight, supported, top.only("attention"), is_exact=True)
+        supported = F.when(served_slot.isNotNull(), attention)
+        weighting = Weighting(weight, top.only(supported), top.only(attention))
     else:
-        weighting = Weighting(weight, weight, top.only("1d"), is_exact=False)
-    mean_weight = f"coalesce(try_divide(sum({weight}), count_if({top.holds} and slot_was_served)), 0d)"
-    x = f"if(max(is_shadow), {mean_weight}, 1d)" if estimator == "snips" else None
-    return Value(f"coalesce(sum(grade * {weight}), 0d)", x, highest=math.inf, weighting=weighting)
+        weighting = Weighting(weight, weight, top.only(1.0))
+    mean_weight = or_zero(ratio(F.sum(weight), F.count_if(top.holds & F.col("slot_was_served"))))
+    x = F.when(F.max(is_shadow), mean_weight).otherwise(1.0) if estimator == "snips" else None
+    return Value(or_zero(F.sum(F.col("grade") * weight)), x, highest=math.inf, weighting=weighting)

@@ -14,6 +14,8 @@ from recmetrics_spark.config.experiment import Experiment, unknown_arms
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.engine import nightly_sums
 from recmetrics_spark.engine.details import Details
+from recmetrics_spark.engine.score import Fields
+from recmetrics_spark.engine.totals import read_totals
 from recmetrics_spark.inference.decision_rules import Progress
 from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_lifts, segment_losses, segment_rows
 from recmetrics_spark.inference.labels import better_in
@@ -115,7 +117,6 @@ def _evidence(
     ended: Sequence[str],
 ) -> tuple[Evidence, list[str]]:
     assert night.date
-    # Wins and losses decide nothing here, and so are not read.
     labels = pool.last.sums["labels"]
     fields = {name: [field for field in labels[name]["fields"] if field in ("n", "y", "x")] for name in plan.metrics}
     counted_nights = [each.night for each in pool.nights if each.run.date not in plan.skip]
@@ -125,8 +126,9 @@ def _evidence(
         if all(matching(name, each.sums["segments"]) for each in counted_nights)
     ]
     rows, counted = _rows(pool, tonight, fields, segments), is_counted(plan.skip)
-    partitions = max(pool.partitions, tonight.plan.partitions if tonight else 1)
-    sums, _ = nightly_sums.pooled_totals(rows.where(counted), fields, list(plan.arms), segments, None, partitions)
+    partitions = max(pool.partitions, tonight.inputs.partitions if tonight else 1)
+    totals = nightly_sums.pooled_totals(rows.where(counted), fields, list(plan.arms), segments, None, partitions)
+    sums, _ = read_totals(row.asDict(recursive=True) for row in totals.collect())
     shares = {arm: share for arm, share in plan.arms.items() if arm not in ended}
     presence = presence_in(rows.repartition(partitions, "cluster"), list(plan.arms), shares, counted)
     days = set(dates.days_between(plan.start, night.date)) - {*plan.skip, *left_out}
@@ -150,7 +152,7 @@ def _evidence(
     return evidence, []
 
 
-def _rows(pool: Pool, tonight: Details | None, fields: nightly_sums.Fields, segments: list[str]) -> DataFrame:
+def _rows(pool: Pool, tonight: Details | None, fields: Fields, segments: list[str]) -> DataFrame:
     """The sums of all nights, each row with its `run_date`."""
     if tonight is None:
         return pool.sums(fields, segments)

@@ -4,23 +4,27 @@ import datetime
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from recmetrics_spark.config import dates
 from recmetrics_spark.config.dates import spans
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import JobConfig
+from recmetrics_spark.config.options import Options
 from recmetrics_spark.engine import exposure, nightly_sums
+from recmetrics_spark.engine.score import Fields
 from recmetrics_spark.engine.slices import Slices
+from recmetrics_spark.engine.totals import read_totals
 from recmetrics_spark.errors import ConfigError, InputError, quoted, suggestion
 from recmetrics_spark.inference.continuity import gate_warnings
 from recmetrics_spark.inference.estimates import Key, comparison_rows, metric_row
 from recmetrics_spark.inference.statistics import Bounds, estimate
-from recmetrics_spark.inference.sums import Shared, Sums
+from recmetrics_spark.inference.sums import Sums
 from recmetrics_spark.inference.weights import doubts, weight_rows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import matching, spelt_as_in
@@ -29,11 +33,12 @@ from recmetrics_spark.pooling.nights import StoredNight, Wanted, explained_dates
 from recmetrics_spark.pooling.pool import Pool, despite_reruns
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
 from recmetrics_spark.spark.caching import Cache
+from recmetrics_spark.spark.frames import collect_together
 from recmetrics_spark.store import publishing
 from recmetrics_spark.store.history import History
 from recmetrics_spark.store.index import NightIndex
 from recmetrics_spark.store.results import ResultStore, report_folder
-from recmetrics_spark.tables import CATALOG, OVERALL, Night, Row
+from recmetrics_spark.tables import CATALOG, OVERALL, Night, Row, is_overall
 
 log = logging.getLogger(__name__)
 
@@ -112,12 +117,16 @@ def _pooled_night(config: JobConfig, pool: Pool) -> Night:
     lost = [label for label in labels if "list_weights" in label.needs]
     of_models = [label for label in labels if not label.metric.per_unit and label not in lost]
     fields, bounds = _fields_and_bounds([str(label) for label in labels if label.metric.per_unit], nights)
-    sums: dict[Key, Sums] = {}
-    shared: dict[Key, Shared] = {}
+    queries = {"exposure": _exposure(pool, of_models)}
     if fields:
         rows, baseline = pool.sums(fields, options.segments), options.baseline if models[1:] else None
-        sums, shared = nightly_sums.pooled_totals(rows, fields, models, options.segments, baseline, pool.partitions)
-    whole, night.long_tail = _of_whole_models(pool, of_models, models)
+        queries["totals"] = nightly_sums.pooled_totals(
+            rows, fields, models, options.segments, baseline, pool.partitions
+        )
+    found = collect_together(queries)
+    sums, shared = read_totals(found["totals"], _wins(pool, options))
+    whole = _of_whole_models(pool, found["exposure"], of_models, models)
+    night.long_tail = exposure.long_tail(found["exposure"], models)
 
     metrics = {}
     for key in (Key(*place, str(label)) for place in places for label in labels):
@@ -159,36 +168,43 @@ def _places(pool: Pool, segments: list[str], references: list[str]) -> list[tupl
     return sorted(found, key=lambda place: (order[place[0]], names.index(place[1]), place[2]))
 
 
-def _fields_and_bounds(labels: list[str], nights: list[StoredNight]) -> tuple[nightly_sums.Fields, dict[str, Bounds]]:
+def _fields_and_bounds(labels: list[str], nights: list[StoredNight]) -> tuple[Fields, dict[str, Bounds]]:
     fields, bounds = {}, {}
     for label in labels:
         notes = [each.night.sums["labels"][label] for each in nights]
-        fields[label] = list(dict.fromkeys(field for note in notes for field in note["fields"]))
+        fields[label] = [field for field in ("n", "y", "x") if field in notes[-1]["fields"]]
         lowest = min(note.get("lowest", -math.inf) for note in notes)
         bounds[label] = (lowest, max(note.get("highest", math.inf) for note in notes))
     return fields, bounds
 
 
-def _of_whole_models(pool: Pool, labels: list[Label], models: list[str]) -> tuple[dict[Key, Row], list[Row]]:
-    """The value and n of metrics such as coverage, overall; and the long tail."""
+def _wins(pool: Pool, options: Options) -> Iterator[Row]:
+    """Each night's wins, ties and losses against the baseline, under the period's names."""
+    values = {name: pool.value_names(name) for name in [OVERALL, *options.segments]}
+    for each in pool.nights:
+        for row in pool.store.table(each.run, "comparisons").to_pylist():
+            if pool.model(row["baseline"]) == options.baseline and row["wins"] is not None:
+                for segment in [OVERALL] if is_overall(row) else matching(row["segment"], options.segments):
+                    value = values[segment].get(row["segment_value"], row["segment_value"])
+                    yield row | {"model": pool.model(row["model"]), "segment": segment, "segment_value": value}
+
+
+def _exposure(pool: Pool, labels: list[Label]) -> DataFrame | None:
     if not labels:
-        return {}, []
-    catalog = pool.table(CATALOG, pool.nights[-1:], "item_id string")
-    exposures = nightly_sums.with_model_numbers(pool.item_exposure(), models)
-    summary = exposure.pooled_summary(exposures, catalog, pool.last.sums["catalog_items"], labels, Slices(models, {}))
-    values = {(row["model"], row["k"]): row["values"] for row in summary}
+        return None
+    catalog = pool.table(CATALOG, pool.nights[-1:], "item_id string").withColumn("in_catalog", F.lit(True))
+    known = pool.item_exposure().join(catalog, "item_id", "left").withColumn("in_history", F.lit(True))
+    return exposure.summary(Slices().spread(known), pool.last.sums["catalog_items"], labels, Slices())
+
+
+def _of_whole_models(pool: Pool, summary: list[Row], labels: list[Label], models: list[str]) -> dict[Key, Row]:
+    """The value and n of metrics such as coverage, overall."""
+    values = exposure.values_of(summary, labels)
     lists: Counter[tuple[str, str]] = Counter()
     for row in (row for each in pool.nights for row in each.night.metrics):
         lists[pool.model(row["model"]), row["metric"]] += row["n"]
-    whole = {
-        Key(model, OVERALL, OVERALL, str(label)): {
-            "value": values.get((model, label.k), {}).get(label.family),
-            "n": lists[model, str(label)],
-        }
-        for model in models
-        for label in labels
-    }
-    return whole, exposure.long_tail(summary, models)
+    keys = [Key(model, OVERALL, OVERALL, str(label)) for model in models for label in labels]
+    return {key: {"value": values.get(key), "n": lists[key.model, key.metric]} for key in keys}
 
 
 def _diagnostics(pool: Pool) -> list[Row]:

@@ -9,13 +9,14 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from recmetrics_spark.engine import nightly_sums
-from recmetrics_spark.engine.plan import partition_count
+from recmetrics_spark.engine.score import Fields
 from recmetrics_spark.errors import InputError
+from recmetrics_spark.inputs.layout import segment_column
 from recmetrics_spark.names import name_key, respelt
 from recmetrics_spark.pooling.nights import StoredNight
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
-from recmetrics_spark.spark.frames import aggregated
+from recmetrics_spark.spark.partitions import partition_count
 from recmetrics_spark.store import files, large_tables
 from recmetrics_spark.store.results import ResultStore
 from recmetrics_spark.tables import Night
@@ -53,14 +54,14 @@ class Pool:
 
     @property
     def partitions(self) -> int:
-        return max(partition_count(self.spark, sum(each.sums.rows for each in self.nights if each.sums)), 1)
+        return partition_count(self.spark, sum(each.sums.rows for each in self.nights if each.sums))
 
-    def sums(self, fields: nightly_sums.Fields, segments: Sequence[str]) -> DataFrame:
+    def sums(self, fields: Fields, segments: Sequence[str]) -> DataFrame:
         locations = [location for each in self.nights if each.sums for location in each.sums.locations]
         rows = large_tables.read_parquet(self.spark, locations, nightly_sums.schema(fields, segments), self.cache)
         rows = _with_run_date(rows)
         for segment in segments:
-            rows = _renamed(rows, nightly_sums.segment_column(segment), self.value_names(segment))
+            rows = _renamed(rows, segment_column(segment), self.value_names(segment))
         return _renamed(rows, "model", self.model_names)
 
     def table(self, name: str, nights: Sequence[StoredNight], schema: str | None = None) -> DataFrame:
@@ -78,7 +79,7 @@ class Pool:
         rows = self.table("item_exposure", self.nights, "model string, item_id string, k int, lists long")
         ks = set.intersection(*({k or 0 for k in each.night.sums["ks"]} for each in self.nights))
         rows = _renamed(rows.where(F.coalesce("k", F.lit(0)).isin(list(ks))), "model", self.model_names)
-        return aggregated(rows, ["model", "item_id", "k"], {"lists": "sum(lists)"})
+        return rows.groupBy("model", "item_id", "k").agg(F.sum("lists").alias("lists"))
 
     def unmixed(self, compute: Callable[[], Found]) -> Found:
         """What `compute` finds, unless a rerun has meanwhile replaced files that it reads."""

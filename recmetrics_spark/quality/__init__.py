@@ -1,1 +1,1 @@
-"""The data checks: what each counts, when it warns or refuses, and its message."""
+"""The data checks. Each is a pure function from counts to findings: when to warn or refuse, and in what words."""

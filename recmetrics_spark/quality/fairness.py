@@ -2,90 +2,63 @@
 
 import math
 
-from pyspark.sql import functions as F
-
-from recmetrics_spark.engine.plan import Plan
+from recmetrics_spark.config.options import Options
+from recmetrics_spark.config.selection import Selection
 from recmetrics_spark.errors import InputError, quoted
-from recmetrics_spark.quality.findings import Findings, share_of
+from recmetrics_spark.inputs.layout import Layout
+from recmetrics_spark.metrics import Label
+from recmetrics_spark.quality.findings import Caution, Findings, share_of
 from recmetrics_spark.quality.list_counts import ListCounts
-from recmetrics_spark.quality.row_counts import RowCounts
 from recmetrics_spark.tables import Row
 
 # Shares of empty lists differ if they are this far apart, or this many standard errors.
 _WIDE_GAP, _CLEAR_GAP = 0.02, 3.3
 
 
-def events_have_owners(row_counts: RowCounts, served: list[str], findings: Findings) -> bool:
-    """Whether the interactions' `model` column names the served models, so that each event is its own model's."""
-    (events,) = row_counts.parts_of("interactions")
-    if "owner_name" not in events.columns:
-        return False
-    if any(part.has_events and "model_name" in part.columns for part in row_counts.parts):  # it is the very same column
-        return len(row_counts.models) > 1
-    owners = row_counts.good(events).where(F.col("owner_name").isin(served)).select("owner_name").distinct()
-    named = {row[0] for row in owners.collect()}
-    missing = [model for model in served if model not in named]
-    if named and missing:
-        findings.warn(
-            f"The column `model` of interactions names {quoted(sorted(named))} but not {quoted(missing)}, so every "
-            "event counts for every model. Check its spelling, or drop the column with `select` if that is right."
-        )
-    return not missing
-
-
-def check_users_can_be_split(plan: Plan) -> None:
-    if plan.layout.has_user and not plan.layout.lists_name_user:
-        raise InputError(
-            "experiment: only interactions have `user_id`, so an arm with more clicks would seem to have more users. "
-            "Add `user_id` to the recommendations."
-        )
-
-
-def check_comparisons(comparisons: list[Row], counts: ListCounts, plan: Plan, findings: Findings) -> None:
-    sizes = [own["lists"] for own in counts.models.values()]
-    if plan.needs("equal_traffic") and max(sizes) > 1.5 * min(sizes):
-        findings.warn(
+def comparisons(rows: list[Row], counts: ListCounts, selection: Selection, population: str) -> Findings:
+    sizes = [own["lists"] for own in counts.by_model.values()]
+    if selection.needs("equal_traffic") and max(sizes) > 1.5 * min(sizes):
+        yield Caution(
             f"The models have from {min(sizes):,} to {max(sizes):,} lists. Coverage grows with traffic, so it "
             "does not compare them fairly."
         )
-    if _counts_every_list(plan) or plan.population == "matched":
-        _check_empty_lists(counts, findings)
-    if plan.population == "matched" and any(row["design"] == "unpaired" for row in comparisons):
-        findings.warn(
+    if _over_every_list(selection, population) or population == "matched":
+        yield from _empty_lists(counts)
+    if population == "matched" and any(row["design"] == "unpaired" for row in rows):
+        yield Caution(
             "An unpaired comparison under the population `matched` leaves out lists with no click, so it can "
             "favour the arm with fewer clicks. Set `population: served`."
         )
 
 
-def _counts_every_list(plan: Plan) -> bool:
-    """Whether lists with no event enter some value."""
-    return plan.population == "served" or any(label.metric.over == "served" for label in plan.labels)
+def _over_every_list(selection: Selection, population: str) -> list[Label]:
+    """The labels in whose values lists with no event count."""
+    return [label for label in selection.labels if "served" in (label.metric.over, population)]
 
 
-def _check_empty_lists(counts: ListCounts, findings: Findings) -> None:
-    asked = {model: own["empty"] + own["lists"] for model, own in counts.models.items()}
-    shares = {
-        model: counts.models[model]["empty"] / asked[model] for model in counts.plan.served_models if asked[model]
-    }
+def _empty_lists(counts: ListCounts) -> Findings:
+    empty = {model: counts.by_model[model]["empty"] for model in counts.models.served}
+    asked = {model: empty[model] + counts.by_model[model]["lists"] for model in empty}
+    shares = {model: empty[model] / asked[model] for model in empty if asked[model]}
     fewest, most = min(shares, key=shares.__getitem__), max(shares, key=shares.__getitem__)
     error = math.sqrt(sum(shares[model] * (1 - shares[model]) / asked[model] for model in (fewest, most)))
     if shares[most] - shares[fewest] > min(_WIDE_GAP, _CLEAR_GAP * error):
-        ours, theirs = (share_of(counts.models[model]["empty"], asked[model]) for model in (most, fewest))
-        findings.warn(
+        ours, theirs = (share_of(empty[model], asked[model]) for model in (most, fewest))
+        yield Caution(
             f"Model {quoted([most])} returned {ours} empty lists, and {quoted([fewest])} {theirs}. Empty lists are "
             "left out, so a model can win by showing nothing where it is unsure. Compare the metric `served` too."
         )
 
 
-def check_what_events_decide(counts: ListCounts, plan: Plan, findings: Findings) -> None:
+def what_events_decide(counts: ListCounts, layout: Layout, selection: Selection, options: Options) -> Findings:
     """What only the events say is unknown for each list that nobody acted on, so the outcome would decide it."""
-    silent = sum(own["lists"] - own["with_events"] for own in counts.models.values())
-    if not silent or not _counts_every_list(plan):
+    silent = sum(own["lists"] - own["with_events"] for own in counts.by_model.values())
+    labels = _over_every_list(selection, options.judged_population)
+    if not silent or not labels:
         return
-    layout = plan.layout
     for segment in layout.segments:
         if list(segment.sources) == ["interactions"]:
-            findings.warn(
+            yield Caution(
                 f"Only interactions have the segment `{segment.name}`, so {silent:,} lists with no event fall under "
                 "'(none)', and its other values look too good. Add it to the recommendations."
             )
@@ -94,9 +67,10 @@ def check_what_events_decide(counts: ListCounts, plan: Plan, findings: Findings)
     problem = f"only interactions have `user_id`, so {silent:,} lists with no event have no user"
     fix = "Add `user_id` to the recommendations."
     needed = [segment.name for segment in layout.segments if "history" in segment.sources]
-    if needed := needed + ["exclude_seen"] * plan.options.exclude_seen:
-        raise InputError(f"{needed[0]}: {problem}, and would all pass as new users. {fix}")
-    over_lists = [label for label in plan.labels if label.metric.over == "served" or plan.population == "served"]
-    biased = [str(label) for label in over_lists if "user" in label.needs]
-    if biased := biased + [segment.name for segment in layout.segments if "users" in segment.sources]:
-        findings.warn(f"{quoted(biased, 3)} can mislead: {problem}. {fix}")
+    needed += ["exclude_seen"] * options.exclude_seen
+    biased = [str(label) for label in labels if "user" in label.needs]
+    biased += [segment.name for segment in layout.segments if "users" in segment.sources]
+    if needed:
+        yield InputError(f"{needed[0]}: {problem}, and would all pass as new users. {fix}")
+    elif biased:
+        yield Caution(f"{quoted(biased, 3)} can mislead: {problem}. {fix}")

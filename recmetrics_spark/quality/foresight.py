@@ -1,44 +1,25 @@
-"""What only the large shuffle would show, found on a sample of units. A run that fails anyway can then say it too."""
+"""What only the main pass would show, found on a sample of lists. A run that fails anyway can then say it too.
 
-from pyspark.sql import functions as F
+Each row of a sample has the hash of its `unit`, its `model`, and whether it `is_merged`.
+"""
 
-from recmetrics_spark.config.options import Options
 from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.inputs.causes import CAUSES
-from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.quality.findings import Findings
-from recmetrics_spark.quality.row_counts import RowCounts
-from recmetrics_spark.spark.frames import aggregated, stacked
-
-_SAMPLED_ROWS = 20_000
+from recmetrics_spark.tables import Row
 
 
-def foresee(row_counts: RowCounts, layout: Layout, options: Options, uses_population: bool, findings: Findings) -> None:
-    unit, samples = ", ".join(layout.unit_keys), []
-    for part in row_counts.parts_of("recommendations"):
-        place = "slot" if "slot" in part.columns else "0"
-        content = "xxhash64(items)" if part.array else "xxhash64(item_id)" if "slot" in part.columns else "0L"
-        model = F.lit(part.model) if part.model else F.col("model_name")
-        rows = part.frame.withColumn("model", model).dropna(subset=[*layout.unit_keys, "model"])
-        samples.append(
-            rows.selectExpr(
-                f"xxhash64({unit}) as unit", "model", "request", f"{place} as place", f"{content} as content"
-            )
-        )
-    sample = stacked(samples).where(f"pmod(unit, {max(row_counts.rows('recommendations') // _SAMPLED_ROWS, 1)}) = 0")
-    is_merged = "count(distinct place, content) > count(distinct place) or count(distinct request) > 1"
-    lists = aggregated(sample, ["unit", "model"], {"is_merged": is_merged}).limit(5 * _SAMPLED_ROWS).collect()
-
-    if sum(row["is_merged"] for row in lists) > max(options.max_bad_share, 0.1) * len(lists):
+def merged_lists(sample: list[Row], unit: list[str], max_bad_share: float) -> Findings:
+    if sum(row["is_merged"] for row in sample) > max(max_bad_share, 0.1) * len(sample):
         cause, fix = CAUSES["merged_lists"]
-        findings.refuse(InputError(f"recommendations: `{', '.join(layout.unit)}` {cause}. {fix}"), topic="unit")
-    units = sorted(({row["unit"] for row in lists if row["model"] == model} for model in row_counts.models), key=len)
-    has_arms = len(units) > 1 and 2 * len(units[0] & units[-1]) < len(units[0])
-    if has_arms and uses_population and options.population == "truth" and not options.attribution_window:
-        findings.refuse(
-            InputError(
-                f"the models {quoted(row_counts.models)} share few units, like the arms of an A/B test. "
-                "Each would score 0 on the others' units. Set `population: served`."
-            ),
-            topic="population",
+        yield InputError(f"recommendations: `{', '.join(unit)}` {cause}. {fix}")
+
+
+def arms(sample: list[Row], models: list[str]) -> Findings:
+    """For a run whose population is `truth`."""
+    units = sorted(({row["unit"] for row in sample if row["model"] == model} for model in models), key=len)
+    if len(units) > 1 and 2 * len(units[0] & units[-1]) < len(units[0]):
+        yield InputError(
+            f"the models {quoted(models)} share few units, like the arms of an A/B test. "
+            "Each would score 0 on the others' units. Set `population: served`."
         )

@@ -1,21 +1,23 @@
 """Checks of the lists and their units: they warn where it matters, and refuse nonsense."""
 
+from collections.abc import Mapping
 from itertools import combinations, product
 
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
-
-from recmetrics_spark.engine.plan import Plan
+from recmetrics_spark.config.options import Options
 from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.inputs.typed_rows import Fault
-from recmetrics_spark.quality.findings import Findings, share_of
-from recmetrics_spark.quality.foresight import foresee
+from recmetrics_spark.metrics import Label
+from recmetrics_spark.quality.census import Census
+from recmetrics_spark.quality.findings import Caution, Count, Findings, share_of
 from recmetrics_spark.quality.list_counts import ListCounts
 from recmetrics_spark.quality.row_checks import describe_bad_rows, too_many_bad_rows
-from recmetrics_spark.quality.row_counts import RowCounts
+from recmetrics_spark.tables import Row, is_overall
+
+# Some units, as text, by the count that they are in.
+Examples = Mapping[str, list[str]]
 
 # For each check: the count that is its total, the share above which it warns, and the warning.
-_LIST_CHECKS = {
+_ODDITIES = {
     "duplicate_rows": ("rows", 0.01, "{} rows repeat another exactly. Each counts once."),
     "repeated_items": (
         "rows", 0.01,
@@ -39,130 +41,131 @@ _LIST_CHECKS = {
     "lists_without_relevant": ("lists", 1.0, ""),
     "open_windows": ("lists", 0.05, "{} lists have a window that runs past the last event. Read more events."),
 }  # fmt: skip
-_UNIT_CHECKS = {
-    "several_segment_values": ("units", "units", 0.0, "{} units have several values of a segment, and take the least."),
-    "several_users": ("units", "units", 0.01, "{} units have several users, and count as the least user's."),
-    "repeated_interactions": ("interactions", "relevant_rows", 1.0, ""),
-    "relevant_in_history": (
-        "history", "relevant_pairs", 0.2,
-        "Possible leak: {} relevant pairs of user and item are already in history. Unless users repeat "
-        "themselves this much, the model has seen the answers.",
-    ),
-}  # fmt: skip
+_CONFLICTS = {
+    "several_segment_values": (0.0, "{} units have several values of a segment, and take the least."),
+    "several_users": (0.01, "{} units have several users, and count as the least user's."),
+}
 
 
-def check_lists(judged: DataFrame, counts: ListCounts, row_counts: RowCounts, plan: Plan, findings: Findings) -> None:
-    if not counts.total("units"):
-        raise InputError("recommendations and interactions hold no item: every `items` array is empty.")
-    with findings.noting("unit"):
-        _check_lists_that_share_a_unit(judged, counts, row_counts, plan, findings)
-    if findings.is_refused:
-        foresee(row_counts, plan.layout, plan.options, plan.uses_population, findings)
-    findings.stop_if_refused()
-    _check_population(judged, counts, plan)
-    _report_lists(counts, plan, findings)
-    _report_units(counts, plan, findings)
-    _report_shadows(counts, plan, findings)
-
-
-def _check_lists_that_share_a_unit(
-    judged: DataFrame, counts: ListCounts, row_counts: RowCounts, plan: Plan, findings: Findings
-) -> None:
-    name, columns = "recommendations", {"merged_lists": "merged_rows", "served_twice": "served_twice_rows"}
-    found = {check: rows for check, column in columns.items() if (rows := counts.total(column))}
+def lists_that_share_a_unit(counts: ListCounts, examples: Examples, census: Census, options: Options) -> Findings:
+    name = "recommendations"
+    found = {check: rows for check in ("merged_lists", "served_twice") if (rows := counts.total(check))}
     if not found:
         return
-    for (model, own), check in product(counts.models.items(), found):
+    for (model, own), check in product(counts.by_model.items(), found):
         for counted_as in (check, "bad_rows"):
-            findings.count(name, model, counted_as, own[columns[check]], row_counts.rows(name, model))
-    bad, total = sum(found.values()) + row_counts.faults(name).total(), row_counts.rows(name)
-    fault = Fault(max(found, key=found.__getitem__), f"`{', '.join(plan.layout.unit)}`")
+            yield Count(name, model, counted_as, own[check], census.rows(name, model))
+    bad, total = sum(found.values()) + census.faults(name).total(), census.rows(name)
+    fault = Fault(max(found, key=found.__getitem__), f"`{', '.join(options.unit)}`")
     problem = describe_bad_rows(name, bad, total, fault)
-    if bad > plan.options.max_bad_share * total:
-        raise too_many_bad_rows(problem, fault, _some_units(judged, f"{columns[fault.check]} > 0", plan), plan.options)
-    findings.warn(f"{problem}. They are left out; set `unit` to keep them.")
+    if bad > options.max_bad_share * total:
+        yield too_many_bad_rows(problem, fault, examples[fault.check], options.max_bad_share)
+    else:
+        yield Caution(f"{problem}. They are left out; set `unit` to keep them.")
 
 
-def _check_population(judged: DataFrame, counts: ListCounts, plan: Plan) -> None:
-    models = list(counts.models.values())
-    if not any(model["lists"] for model in models):
-        raise InputError("recommendations hold no list: every `items` array is empty or an error.")
-    if not any(model["with_events"] for model in models):
-        if plan.options.attribution_window:
-            raise InputError(
-                "no event falls within `attribution_window` of a list of its user. Check the window, the ids "
-                "and the time zones."
+def nothing_to_judge(counts: ListCounts, examples: Examples, options: Options, uses_population: bool) -> Findings:
+    models = counts.by_model.values()
+    if not counts.total("units"):
+        yield InputError("recommendations and interactions hold no item: every `items` array is empty.")
+    elif not any(own["lists"] for own in models):
+        yield InputError("recommendations hold no list: every `items` array is empty or an error.")
+    elif not any(own["with_events"] for own in models) and options.attribution_window:
+        yield InputError(
+            "no event falls within `attribution_window` of a list of its user. Check the window, the ids "
+            "and the time zones."
+        )
+    elif not any(own["with_events"] for own in models):
+        yield InputError(
+            f"recommendations and interactions share no unit ({', '.join(options.unit)}): the first has "
+            f"{quoted(examples['lists'])}, the second {quoted(examples['events'])}. "
+            "Check `unit`, `columns` and the dates."
+        )
+    elif uses_population and not any(own["population"] for own in models):
+        yield InputError(
+            f"the population `{options.judged_population}` is empty: none of its units has a grade above 0. "
+            "Check `relevance`."
+        )
+    elif uses_population and options.judged_population == "truth":
+        yield from _arms(counts)
+
+
+def _arms(counts: ListCounts) -> Findings:
+    for first, second in combinations(counts.models.served, 2):
+        smaller = min(counts.by_model[model]["lists"] for model in (first, second))
+        shared = counts.by_model[first][f"shared_{counts.models.logged.index(second)}"]
+        if 2 * shared < smaller:
+            yield InputError(
+                f"the models {quoted([first, second])} share only {share_of(shared, smaller)} units, like the arms "
+                "of an A/B test. Each would score 0 on the other's units. Set `population: served`."
             )
-        raise InputError(
-            f"recommendations and interactions share no unit ({', '.join(plan.layout.unit)}): the first has "
-            f"{quoted(_some_units(judged, 'listed_by != 0', plan))}, the second "
-            f"{quoted(_some_units(judged, 'has_events', plan))}. Check `unit`, `columns` and the dates."
-        )
-    if plan.uses_population and not any(model["population"] for model in models):
-        raise InputError(
-            f"the population `{plan.population}` is empty: none of its units has a grade above 0. Check `relevance`."
-        )
-    if plan.population == "truth" and plan.uses_population:
-        for (a, first), (b, second) in combinations(enumerate(models), 2):
-            smaller, shared = min(first["lists"], second["lists"]), first[f"shared_{b}"]
-            if 2 * shared < smaller and not {plan.models[a], plan.models[b]} & set(plan.shadows):
-                raise InputError(
-                    f"the models {quoted([plan.models[a], plan.models[b]])} share only {share_of(shared, smaller)} "
-                    "units, like the arms of an A/B test. Each would score 0 on the other's units. "
-                    "Set `population: served`."
-                )
+            return
 
 
-def _report_lists(counts: ListCounts, plan: Plan, findings: Findings) -> None:
-    for model, own in counts.models.items():
+def oddities(counts: ListCounts, options: Options, uses_population: bool) -> Findings:
+    population = options.judged_population
+    for model, own in counts.by_model.items():
         whose = f"Model {quoted([model])}: "
-        findings.count("recommendations", model, "lists", own["lists"], own["units"])
-        for check, (total, threshold, text) in _LIST_CHECKS.items():
-            if {"open_windows": plan.options.attribution_window, "spread_ranks": own[check]}.get(check, True):
-                share = findings.count("recommendations", model, check, own[check], own[total])
-                if share > threshold and (check != "units_without_list" or plan.population == "truth"):
-                    findings.warn(whose + text.format(share_of(own[check], own[total])))
-        if not own["population"] and plan.uses_population:
-            findings.warn(f"{whose}no unit is in the population `{plan.population}`, so its values are null.")
+        yield Count("recommendations", model, "lists", own["lists"], counts.total("units"))
+        applies = {"open_windows": options.attribution_window, "spread_ranks": own["spread_ranks"]}
+        for check, (total, threshold, text) in _ODDITIES.items():
+            if applies.get(check, True):
+                count = Count("recommendations", model, check, own[check], own[total])
+                yield count
+                if count.share > threshold and (check != "units_without_list" or population == "truth"):
+                    yield Caution(whose + text.format(count))
+        if uses_population and not own["population"]:
+            yield Caution(f"{whose}no unit is in the population `{population}`, so its values are null.")
 
 
-def _report_units(counts: ListCounts, plan: Plan, findings: Findings) -> None:
-    for check, (name, total, threshold, text) in _UNIT_CHECKS.items():
-        if name == "history" and not plan.knows_users:
+def conflicts(counts: ListCounts) -> Findings:
+    for check, (threshold, text) in _CONFLICTS.items():
+        count = Count("recommendations", None, check, counts.total(check), counts.total("units"))
+        yield count
+        if count.share > threshold:
+            yield Caution(text.format(count))
+
+
+def repeats(counts: ListCounts, in_history: Mapping[str, int] | None, differs_by_model: bool) -> Findings:
+    """`in_history` has each model's relevant items that their user already had, if users are known."""
+    for model, own in list(counts.by_model.items())[: None if differs_by_model else 1]:
+        owner = model if differs_by_model else None
+        repeated = own["relevant_rows"] - own["relevant_pairs"]
+        yield Count("interactions", owner, "repeated_interactions", repeated, own["relevant_rows"])
+        if in_history is None:
             continue
-        per_model = plan.truth_differs_by_model and name != "units"
-        for model, own in list(counts.models.items())[: None if per_model else 1]:
-            input_name, owner = "recommendations" if name == "units" else name, model if per_model else None
-            if findings.count(input_name, owner, check, own[check], own[total]) > threshold:
-                findings.warn(text.format(share_of(own[check], own[total])))
+        leaked = Count("history", owner, "relevant_in_history", in_history.get(model, 0), own["relevant_pairs"])
+        yield leaked
+        if leaked.share > 0.2:
+            yield Caution(
+                f"Possible leak: {leaked} relevant pairs of user and item are already in history. Unless users "
+                "repeat themselves this much, the model has seen the answers."
+            )
 
 
-def _report_shadows(counts: ListCounts, plan: Plan, findings: Findings) -> None:
-    shown = sum(counts.models[model]["lists"] for model in plan.served_models)
-    for model in plan.shadows:
-        lists, never_shown = counts.models[model]["lists"], counts.models[model]["never_shown"]
-        findings.count("recommendations", model, "lists_of_unserved_units", never_shown, lists + never_shown)
-        if findings.count("recommendations", model, "served_units_without_list", shown - lists, shown) > 0.05:
-            findings.warn(
-                f"Model {quoted([model])} has no list for {share_of(shown - lists, shown)} served units. Its `reward` "
+def shadows(counts: ListCounts) -> Findings:
+    shown = sum(counts.by_model[model]["lists"] for model in counts.models.served)
+    for model in counts.models.shadows:
+        lists, never_shown = counts.by_model[model]["lists"], counts.by_model[model]["never_shown"]
+        yield Count("recommendations", model, "lists_of_unserved_units", never_shown, lists + never_shown)
+        missing = Count("recommendations", model, "served_units_without_list", shown - lists, shown)
+        yield missing
+        if missing.share > 0.05:
+            yield Caution(
+                f"Model {quoted([model])} has no list for {missing} served units. Its `reward` "
                 "leaves them out, and so may not compare with the served model's."
             )
 
 
-def check_attribution(attributed: DataFrame, plan: Plan, findings: Findings) -> None:
-    counts = attributed.groupBy("model").agg(F.count(plan.layout.unit_keys[0]), F.count(F.lit(1))).collect()
-    for model, found, total in counts:
-        findings.count("interactions", plan.models[model], "unattributed_events", total - found, total)
-    # In an A/B test each event belongs to one arm, so only the sum over models tells.
-    totals = [row[2] for row in counts]
-    found, total = sum(row[1] for row in counts), sum(totals) if plan.events_have_owners else max(totals, default=0)
-    if 0 < 2 * found < total:
-        findings.warn(
-            f"At least {share_of(total - found, total)} events follow no list within `attribution_window`, "
-            "and are left out."
-        )
-
-
-def _some_units(judged: DataFrame, condition: str, plan: Plan) -> list[str]:
-    units = judged.where(condition).select(*plan.layout.unit_keys).limit(50).collect()
-    return sorted({"/".join(map(str, unit)) for unit in units})[:3]
+def undefined_values(metrics: list[Row], counts: ListCounts, labels: list[Label]) -> Findings:
+    custom = {str(label): label.metric for label in labels if label.metric.custom_sql}
+    for row in filter(is_overall, metrics):
+        if row["metric"] in custom and (own := counts.by_model.get(row["model"])):
+            units = own["lists" if custom[row["metric"]].over == "served" else "population"]
+            undefined = Count("recommendations", row["model"], f"undefined:{row['metric']}", units - row["n"], units)
+            if undefined.count:
+                yield undefined
+                yield Caution(
+                    f"Model {quoted([row['model']])}: {row['metric']} is null for {undefined} units, "
+                    "which are left out. Use coalesce() to give them a value."
+                )

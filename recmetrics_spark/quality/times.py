@@ -1,7 +1,8 @@
 """Times that can be read, but whose span shows that they were read on the wrong scale."""
 
 from recmetrics_spark.inputs.times import MICROS, compact_format
-from recmetrics_spark.quality.findings import Findings
+from recmetrics_spark.quality.census import Census
+from recmetrics_spark.quality.findings import Caution, Findings
 
 _YEAR = 365.25 * 86_400 * MICROS
 
@@ -23,13 +24,14 @@ def doubt_about(first: int, last: int) -> str | None:
     return None
 
 
-def warn_of_scales(times: dict[str, list[int]], has_window: bool, findings: Findings) -> None:
-    """`times` hold each input's first and last. With no window only their order matters, so one odd scale is fine."""
+def scales(census: Census, has_window: bool) -> Findings:
+    """With no window only the order of times matters, so one odd scale is fine."""
+    times = {name: census.values(name, "first_time") + census.values(name, "last_time") for name in census.inputs}
     doubts = {name: doubt_about(min(each), max(each)) for name, each in times.items() if each}
-    scales = {doubt_about(max(each), max(each)) is None for each in times.values() if each}
+    kinds = {doubt_about(max(each), max(each)) is None for each in times.values() if each}
     for name, doubt in doubts.items():
-        if doubt and (len(scales) > 1 or (has_window and name != "history")):
-            findings.warn(f"{name}: {doubt}")
+        if doubt and (len(kinds) > 1 or (has_window and name != "history")):
+            yield Caution(f"{name}: {doubt}")
 
 
 def _year(micros: int) -> int:

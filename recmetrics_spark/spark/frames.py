@@ -1,43 +1,56 @@
-"""The few ways of reshaping a frame that every stage uses."""
+"""The few ways of reshaping frames and arrays that every stage uses."""
 
-from collections.abc import Mapping
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 
-def aggregated(rows: DataFrame, keys: list[str], aggregates: dict[str, str]) -> DataFrame:
-    return rows.groupBy(*keys).agg(*(F.expr(f"{sql} as {name}") for name, sql in aggregates.items()))
+def stacked(frames: Iterable[DataFrame]) -> DataFrame:
+    """Halves are stacked on halves, since Spark plans both sides anew for each union."""
+    first, *others = frames = list(frames)
+    if not others:
+        return first
+    half = len(frames) // 2
+    return stacked(frames[:half]).unionByName(stacked(frames[half:]), allowMissingColumns=True)
 
 
-def selected(rows: DataFrame, columns: dict[str, str]) -> DataFrame:
-    """A column that stays as it is gets no alias: each would double what Spark's optimiser infers about it."""
-    return rows.selectExpr(*(name if sql == name else f"{sql} as {name}" for name, sql in columns.items()))
+def named(columns: Mapping[str, Column]) -> list[Column]:
+    return [column.alias(name) for name, column in columns.items()]
 
 
-def stacked(frames: list[DataFrame]) -> DataFrame:
-    return reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), frames)
+def present(names: Iterable[str], frame: DataFrame) -> list[str]:
+    columns = set(frame.columns)
+    return [name for name in names if name in columns]
 
 
-def attribute_ranges(columns: list[str]) -> dict[str, str]:
-    """Aggregates for each column's least value, which a unit takes, and its greatest, which shows a conflict."""
-    return {name: sql for c in columns for name, sql in ((c, f"min({c})"), (f"{c}_greatest", f"max({c})"))}
+def or_false(condition: Column) -> Column:
+    return F.coalesce(condition, F.lit(False))
 
 
-def bounds_of(columns: list[str]) -> list[str]:
-    return list(attribute_ranges(columns))
+def field_of_each(structs: Column | str, name: str) -> Column:
+    return F.transform(structs, lambda each: each[name])
 
 
-def own_bounds(columns: list[str]) -> list[str]:
-    """A single row's value is also its greatest."""
-    return [f"{column} as {column}_greatest" for column in columns]
+def place_in(array: Column | str, value: Column) -> Column:
+    """Where the value first stands, counted from 0; -1 if nowhere."""
+    # Spark 3.5's own wrapper takes no column for the value.
+    return F.call_function("array_position", array, value).cast("int") - 1
 
 
-def collect_together(queries: Mapping[str, DataFrame]) -> dict[str, list[dict[str, Any]]]:
-    """The rows of several small queries, from one action."""
-    columns = {name: f"query_{number}" for number, name in enumerate(queries)}
-    packed = [query.select(F.struct("*").alias(columns[name])) for name, query in queries.items()]
-    rows = [row.asDict(recursive=True) for row in stacked(packed).collect()] if packed else []
-    return {name: [row[column] for row in rows if row[column]] for name, column in columns.items()}
+def beside(values: Column | str, keys: Column | str, key: Column) -> Column:
+    """Of two parallel arrays, the value that stands beside the key."""
+    return F.get(values, place_in(keys, key))
+
+
+def collect_together(queries: Mapping[Any, DataFrame | None]) -> defaultdict[Any, list[dict[str, Any]]]:
+    """The rows of several small queries, from one action. A query that is absent, or None, has none."""
+    given = [(name, query) for name, query in queries.items() if query is not None]
+    packed = [query.select(F.struct("*").alias(f"query_{number}")) for number, (_, query) in enumerate(given)]
+    found = defaultdict(list)
+    for row in stacked(packed).collect() if packed else []:
+        ((name, fields),) = ((name, fields) for (name, _), fields in zip(given, row, strict=True) if fields)
+        found[name].append(fields.asDict(recursive=True))
+    return found

@@ -19,6 +19,8 @@ _DEFAULTS = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # pandas writes times that Spark otherwise refuses
     "spark.ui.showConsoleProgress": "false",
+    # Else each step of building a Column makes several calls to the JVM, only to note our line of code.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",

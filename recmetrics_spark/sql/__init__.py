@@ -92,16 +92,3 @@ def parsed(sql: str, what: str, result: Use = "number", judge: Callable[[str], b
 def literal(text: str) -> str:
     """Text as SQL. What quotes and backslashes mean there depends on settings, so they go in as bytes."""
     return f"string(x'{text.encode().hex()}')" if set(text) & set("'\\$") else f"'{text}'"
-
-
-def rarely(sql: str) -> str:
-    """SQL for a branch that few rows take. Spark interprets `zip_with`, so the branch adds no generated code.
-
-    Inlined, it would push that code past the size that the JVM compiles, and slow every row severalfold.
-    """
-    return f"zip_with(array(0), array(0), (unused_a, unused_b) -> {sql})[0]"
-
-
-def let(name: str, value: str, body: str) -> str:
-    """Name a value so that Spark computes it once, however often `body` reads it."""
-    return f"transform(array({value}), {name} -> {body})[0]"

@@ -32,7 +32,7 @@ def test_shuffles_grow_with_neither_metrics_nor_models(spark, setting):
 def test_one_table_that_is_both_inputs_is_shuffled_once(spark, setting):
     setting("spark.sql.shuffle.partitions", "3")
     log = spark.range(USERS * LENGTH).selectExpr(f"id % {USERS} user_id", "id item_id", f"id div {USERS} + 1 position")
-    shuffles = shuffles_of(spark, lambda: evaluated(log, log, metrics="mrr", relevance="position > 1"))
+    shuffles = shuffles_of(spark, lambda: evaluated(log, log, metrics="mrr", relevance="position in (2, 3)"))
     assert [rows for rows, _ in shuffles if rows > 10 * USERS] == [USERS * LENGTH]
 
 

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from recmetrics_spark.inputs.causes import advice
-from recmetrics_spark.quality.findings import Findings
-from recmetrics_spark.quality.times import doubt_about, warn_of_scales
+from recmetrics_spark.quality.times import doubt_about
+from tests.support import evaluated, lists, table, warned
 
 HINTS = ("decimal", "thousands", "filter", "sign", "yyyyMMddHHmm", "day-first", "BST", ": ms", ": us", "list_separator")
 
@@ -47,8 +47,8 @@ def test_ordinary_times_are_not():
     assert doubt_about(*(pd.Timestamp(day).value // 1000 for day in ("1995-01-09", "2026-03-01"))) is None
 
 
-@pytest.mark.parametrize(("events", "warnings"), [([5, 9], 0), ([1_772_366_400_000_000] * 2, 1)])
-def test_with_no_window_only_scales_that_differ_matter(events, warnings):
-    findings = Findings()
-    warn_of_scales({"recommendations": [], "history": [1, 4], "interactions": events}, False, findings)
-    assert len(findings.warnings) == warnings
+def test_with_no_window_only_scales_that_differ_matter(spark):
+    history, shown = table("user_id item_id timestamp", ("u", "b", 1)), lists(u="a")
+    for time, is_warned in ((5, False), (1_772_366_400, True)):
+        result = evaluated(shown, table("user_id item_id timestamp", ("u", "a", time)), history, metrics="mrr")
+        assert warned(result, "history: `timestamp` has times in the year 1970") == is_warned

@@ -213,5 +213,5 @@ def test_one_run_names_all_the_problems_of_a_plain_ab_log():
 
 def test_scores_and_truth_in_one_outer_join_get_their_filter():
     joined = table("user_id item_id relevance score", (1, 11, None, 4.6), (1, 12, 4.0, 4.1), (1, 13, 5.0, None))
-    with pytest.raises(InputError, match="`filter: score is not null`"):
+    with pytest.raises(InputError, match=r"`filter: try_cast\(score as double\) is not null`"):
         evaluated(joined, joined)

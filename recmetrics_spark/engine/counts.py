@@ -1,0 +1,58 @@
+"""Counts the judged lists and their oddities, by model and slice, for the checks."""
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from recmetrics_spark.config.models import Models
+from recmetrics_spark.config.selection import Selection
+from recmetrics_spark.engine.lists import has_list, left_out
+from recmetrics_spark.engine.slices import Slices
+from recmetrics_spark.spark.frames import named
+
+
+def list_counts(
+    judged: DataFrame, slices: Slices, models: Models, selection: Selection, last_closed: int | None
+) -> DataFrame:
+    """Under attribution, a list shown after `last_closed` has a window that runs past the last event."""
+    served, length, has_truth = F.col("served"), F.col("length"), F.col("relevant_items") > 0
+    of_lists = {
+        "judged_lists": F.lit(True),
+        "units": F.col("leads_unit"),
+        "several_users": F.col("leads_unit") & F.col("several_users"),
+        "several_segment_values": F.col("leads_unit") & F.col("several_segment_values"),
+        "in_shared_units": F.col("shares_unit"),
+        "lists": served,
+        "empty": F.col("is_empty"),
+        "population": F.col("in_population"),
+        "with_truth": has_truth,
+        "with_events": served & F.col("has_events"),
+        "units_without_list": has_truth & ~served,
+        "lists_without_relevant": served & ~has_truth,
+        "short_lists": length < (selection.largest_k or 0),
+        "never_shown": has_list() & ~served,
+        "top_rows": _slots_down_to(selection.depth and selection.depth + 1),
+    }
+    of_lists |= {reason: F.when(applies, F.col("rows")) for reason, applies in left_out(models).items()}
+    of_lists |= {f"slots_{k or 0}": _slots_down_to(k) for k in selection.ks}
+    for name in ("rows", "duplicate_rows", "repeated_items", "tied_scores", "spread_ranks"):
+        of_lists[name] = F.when(served, F.col(name))
+    if last_closed is not None:
+        of_lists["open_windows"] = served & (F.col("time") > last_closed)
+    if "listed_by" in judged.columns:
+        for number, model in enumerate(models.logged):
+            of_lists[f"shared_{number}"] = served & F.array_contains("listed_by", model)
+
+    counts = {name: F.sum(F.when(F.col("leads_list"), term.cast("long"))) for name, term in of_lists.items()}
+    counts |= {
+        "hits": F.count("slot"),
+        "relevant_pairs": F.count("grade"),
+        "relevant_rows": F.sum("relevant_rows"),
+        "list_events": F.sum(F.when(served, F.col("relevant_rows"))),
+    }
+    # There are few combinations of segment values, so they are spread over the slices once they are counted.
+    combinations = judged.groupBy("model", *slices.segments.values()).agg(*named(counts))
+    return slices.totals(slices.spread(combinations), {name: F.coalesce(F.sum(name), F.lit(0)) for name in counts})
+
+
+def _slots_down_to(depth: int | None) -> Column:
+    return F.when(F.col("served"), F.least("length", F.lit(depth)))

@@ -1,0 +1,102 @@
+"""Everything small that the main pass gives, from one action."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+
+from recmetrics_spark.engine import attribution, clues, exposure, histories, item_groups, slots, totals
+from recmetrics_spark.engine.counts import list_counts
+from recmetrics_spark.engine.details import Details
+from recmetrics_spark.engine.lists import is_of
+from recmetrics_spark.engine.score import Values, weight_sums
+from recmetrics_spark.engine.slices import Slices
+from recmetrics_spark.engine.totals import Totals
+from recmetrics_spark.quality.list_counts import ListCounts
+from recmetrics_spark.spark.frames import collect_together, stacked
+from recmetrics_spark.tables import OVERALL, Row
+
+
+@dataclass(frozen=True)
+class Gathered:
+    counts: ListCounts
+    # By baseline; with none, under None.
+    totals: dict[str | None, Totals]
+    weight_sums: list[Row]
+    slots: list[Row]
+    exposure: list[Row]
+    item_groups: list[Row]
+    leading_items: list[Row]
+    attribution: list[Row]
+    # By model, the relevant items that their user already had. None if users are not known.
+    in_history: dict[str, int] | None
+
+
+def gather(details: Details, values: Values, watched: Sequence[str]) -> Gathered:
+    inputs, judged = details.inputs, details.judged
+    models, selection, window = inputs.models, inputs.selection, inputs.options.attribution_window
+    slices = Slices(inputs.layout.segment_columns)
+    last_event = max(inputs.census.values("interactions", "last_time"), default=0)
+    last_closed = last_event - attribution.micros(window) if window else None
+    queries: dict[object, DataFrame | None] = {
+        "counts": list_counts(judged, slices, models, selection, last_closed),
+        "weights": weight_sums(details.scores, values, models),
+        "slots": slots.slot_counts(judged, selection.largest_k),
+        **_of_scores(details, slices),
+        **_of_items(details, slices),
+    }
+    if watched:
+        gated = [label for label in selection.labels if str(label) in watched]
+        queries["leaders"] = clues.leading_items(judged, models.logged, gated)
+    if window:
+        queries["attribution"] = attribution.attribution_counts(details.events, inputs.layout)
+    if details.known.histories and inputs.knows_users:
+        with_own_truth = models.logged if inputs.truth_differs_by_model else models.logged[:1]
+        queries["in_history"] = histories.relevant_in_history(
+            judged.where(is_of(with_own_truth)), details.known.histories
+        )
+    found = collect_together(queries)
+
+    segments, labels = [OVERALL, *slices.segments], [str(label) for label in values]
+    counts = sorted(found["counts"], key=lambda row: (segments.index(row["segment"]), row["segment_value"]))
+    return Gathered(
+        counts=ListCounts(sorted(counts, key=lambda row: models.all.index(row["model"])), models),
+        totals={name: totals.read_totals(found["totals", name], found["wins", name]) for name in inputs.baselines},
+        weight_sums=sorted(
+            found["weights"], key=lambda row: (models.all.index(row["model"]), labels.index(row["metric"]))
+        ),
+        slots=found["slots"],
+        exposure=found["exposure"],
+        item_groups=found["groups"],
+        leading_items=found["leaders"],
+        attribution=found["attribution"],
+        in_history={row["model"]: row["count"] for row in found["in_history"]} if inputs.knows_users else None,
+    )
+
+
+def _of_scores(details: Details, slices: Slices) -> dict[object, DataFrame]:
+    inputs, layout = details.inputs, details.inputs.layout
+    queries: dict[object, DataFrame] = {}
+    for name in inputs.baselines if details.scores else []:
+        other = name if inputs.models.all[1:] else None
+        queries["totals", name] = stacked(totals.totals(each, layout.cluster, slices, other) for each in details.scores)
+        if other:
+            queries["wins", name] = stacked(
+                totals.wins(each, layout.unit_keys, slices, other) for each in details.scores
+            )
+    return queries
+
+
+def _of_items(details: Details, slices: Slices) -> dict[object, DataFrame]:
+    inputs, items, selection = details.inputs, details.known.items, details.inputs.selection
+    if not items:
+        return {}
+    slices = slices if selection.of_whole_models else Slices()
+    shown = exposure.exposures(details.lists, slices, selection)
+    known = items.look_up(shown, "in_catalog", "in_history")
+    queries: dict[object, DataFrame] = {
+        "exposure": exposure.summary(known, items.catalog_items, selection.of_whole_models, slices)
+    }
+    if details.known.group_sizes:
+        queries["groups"] = item_groups.group_counts(details.judged, items, inputs.options, selection.ks)
+    return queries

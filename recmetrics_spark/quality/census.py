@@ -1,0 +1,68 @@
+"""What one scan of the inputs counted, before any list is ranked."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from recmetrics_spark.inputs.typed_rows import ANONYMOUS, Fault
+from recmetrics_spark.tables import Row
+
+
+@dataclass(frozen=True)
+class Census:
+    # Tallies of the rows that share an `input`, a `part` of it, a `model`, an `owner`, a `fault` and a `placeholder`.
+    groups: list[Row]
+    # The number of each segment's values.
+    segment_sizes: dict[str, int]
+    # The commonest events that have no grade, with their rows.
+    ungraded_events: dict[str, int]
+    # Some values of each column of categories that is text.
+    category_samples: dict[str, list[str]]
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(dict.fromkeys(group["input"] for group in self.groups))
+
+    @property
+    def models(self) -> list[str]:
+        return sorted({group["model"] for group in self.groups} - {None})
+
+    def groups_of(self, input_name: str) -> list[Row]:
+        return [group for group in self.groups if group["input"] == input_name]
+
+    def rows(self, input_name: str, model: str | None = None) -> int:
+        return sum(group["rows"] for group in self.groups_of(input_name) if model in (None, group["model"]))
+
+    def values(self, input_name: str, tally: str) -> list[Any]:
+        """A tally's values over the good rows of an input."""
+        good = [group for group in self.groups_of(input_name) if not group["fault"]]
+        return [group[tally] for group in good if group.get(tally) is not None]
+
+    def total(self, input_name: str, tally: str) -> int:
+        return sum(self.values(input_name, tally))
+
+    def faults(self, input_name: str) -> Counter[Fault]:
+        """The bad rows of an input, by cause."""
+        counts: Counter[Fault] = Counter()
+        for group in self.groups_of(input_name):
+            if group["fault"] and group["fault"].check != ANONYMOUS:
+                counts[group["fault"]] += group["rows"]
+        return counts
+
+    def losses(self, input_name: str) -> Counter[Fault]:
+        """The values of an input that could not be read, by cause."""
+        return sum((Counter(group["losses"]) for group in self.groups_of(input_name)), Counter())
+
+
+@dataclass(frozen=True)
+class CloserLook:
+    """What was looked up because the census gave cause. On clean logs, nothing."""
+
+    # Some values at fault, by input and cause.
+    examples: dict[tuple[str, Fault], list[str]]
+    # Rows of name, padded_input, padded, bare_input and bare: an id that has lost its zeros in one input.
+    lost_zeros: list[Row]
+    # By input, for entries such as "a b": rows of `entry`, and whether another input knows it `whole`, or a `piece`.
+    joined_entries: dict[str, list[Row]]
+    # The rows of history that are later than the first interaction.
+    late_history: int

@@ -1,0 +1,64 @@
+"""Checks of the events: which are outcomes, and whose they are."""
+
+from recmetrics_spark.config.options import Options
+from recmetrics_spark.errors import quoted
+from recmetrics_spark.names import matching
+from recmetrics_spark.quality.census import Census
+from recmetrics_spark.quality.findings import Caution, Count, Findings, share_of
+from recmetrics_spark.tables import Row
+
+_GRADE_COLUMNS = ("rating", "event_type", "event_value", "event", "grade")
+
+
+def unused_grades(columns: list[str], options: Options) -> Findings:
+    if options.relevance or matching("relevance", columns):
+        return
+    for name in (found for usual in _GRADE_COLUMNS for found in matching(usual, columns)):
+        yield Caution(
+            f"The column `{name}` of interactions is unused: every row counts as relevant, with "
+            "grade 1. Set `relevance` to use it, or to 1 to confirm."
+        )
+
+
+def ungraded_events(census: Census) -> Findings:
+    total = census.rows("interactions")
+    ungraded = Count("interactions", None, "ungraded_events", census.total("interactions", "ungraded"), total)
+    if not ungraded.count:
+        return
+    yield ungraded
+    for name, count in census.ungraded_events.items():
+        yield Count("interactions", None, f"ungraded_event:{name[:100]}", count, total)
+    yield Caution(
+        f"{ungraded} events have no grade and count 0: {quoted(census.ungraded_events)}. "
+        "Add them to `relevance.grades`."
+    )
+
+
+def have_owners(census: Census, served: list[str]) -> bool:
+    """Whether the interactions' `model` column names the served models, so that each event is its own model's."""
+    return set(served) <= set(census.values("interactions", "owner"))
+
+
+def owners(census: Census, served: list[str]) -> Findings:
+    named = [model for model in served if model in census.values("interactions", "owner")]
+    if named and (missing := [model for model in served if model not in named]):
+        yield Caution(
+            f"The column `model` of interactions names {quoted(named)} but not {quoted(missing)}, so every "
+            "event counts for every model. Check its spelling, or drop the column with `select` if that is right."
+        )
+
+
+def attribution(counts: list[Row], events_have_owners: bool) -> Findings:
+    """`counts` has each model's `events`, and how many of them are `attributed`."""
+    for row in counts:
+        yield Count(
+            "interactions", row["model"], "unattributed_events", row["events"] - row["attributed"], row["events"]
+        )
+    # In an A/B test each event belongs to one arm, so only the sum over models tells.
+    totals, found = [row["events"] for row in counts], sum(row["attributed"] for row in counts)
+    total = sum(totals) if events_have_owners else max(totals, default=0)
+    if 0 < 2 * found < total:
+        yield Caution(
+            f"At least {share_of(total - found, total)} events follow no list within `attribution_window`, "
+            "and are left out."
+        )
