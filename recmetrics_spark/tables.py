@@ -56,7 +56,10 @@ SCHEMAS = {
         model="string", group="string", group_value="string", k="int64", catalog_share="double",
         exposure_share="double", hit_share="double", ctr="double",
     ),
-    "weights": dict(model="string", metric="string", support="double", effective_n="double", largest="double"),
+    "weights": dict(
+        model="string", metric="string", support="double", effective_n="double", largest="double", flatter="double",
+        steeper="double",
+    ),
 }  # fmt: skip
 # What tells one row of `metrics` from another.
 METRIC_KEY = ("model", "segment", "segment_value", "metric")
@@ -100,6 +103,8 @@ class Night:
     weight_sums: list[Row] = field(default_factory=list)
     # The logged models whose lists nobody saw.
     shadows: list[str] = field(default_factory=list)
+    # The option, as the config gives it.
+    attention: dict[str, float] | list[float] | None = None
     clues: Clues | None = None
     experiment: list[Row] = field(default_factory=list)
     experiment_segments: list[Row] = field(default_factory=list)

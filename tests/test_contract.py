@@ -209,7 +209,7 @@ def test_columns_of_the_small_tables():
         "split_p_value decision reason variance_reduction cap uncapped_relative_difference",
         "experiment_segments": f"model baseline {within} role users baseline_users value baseline_value difference "
         "relative_difference std_error ci_low ci_high relative_ci_low relative_ci_high p_value",
-        "weights": "model metric support effective_n largest",
+        "weights": "model metric support effective_n largest flatter steeper",
         "slots": "model slot lists hits ctr",
         "item_groups": "model group group_value k catalog_share exposure_share hit_share ctr",
     }

@@ -88,8 +88,7 @@ class Options(Section):
 
     @property
     def attention_by_slot(self) -> Attention:
-        given = self.attention or {}
-        return Attention(curve=tuple(given)) if isinstance(given, list) else Attention(given.get("power", 0))
+        return Attention.of(self.attention)
 
     def label(self, text: str) -> Label:
         return parse_label(text, as_metrics(self.custom_metrics))

@@ -62,6 +62,7 @@ def night_of(found: Gathered, values: Values, details: Details, watched: Sequenc
         long_tail=exposure.long_tail(found.exposure, models.all),
         clues=clues(found.counts, found.leading_items, sums, watched),
         shadows=models.shadows,
+        attention=options.attention,
         references=models.references,
         baseline=models.baseline or options.baseline,
         confidence=options.confidence,

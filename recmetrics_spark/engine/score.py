@@ -12,6 +12,7 @@ from recmetrics_spark.engine import entries
 from recmetrics_spark.engine.lists import is_of
 from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.metrics import Label
+from recmetrics_spark.metrics.attention import OTHER_CURVES
 from recmetrics_spark.metrics.registry import Rows, Top, Value
 from recmetrics_spark.names import short_digest
 from recmetrics_spark.spark.frames import named, stacked
@@ -20,7 +21,7 @@ Values = Mapping[Label, Value]
 # For each label, which it has of n (1 for a list that counts), y and x. With no x, n stands for it.
 Fields = Mapping[str, list[str]]
 
-_WEIGHT_SUMS = ("total", "squares", "largest", "supported", "wanted")
+_WEIGHT_SUMS = ("n", "total", "squares", "largest", "supported", "wanted")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def _terms(value: Value) -> dict[str, Column]:
         weight = weighting.weight
         terms |= {"total": F.sum(weight), "squares": F.sum(weight * weight), "largest": F.max(weight)}
         terms |= {"supported": F.sum(weighting.supported), "wanted": F.sum(weighting.wanted)}
+        terms |= {curve: F.sum(F.col("grade") * each) for curve, each in weighting.by_curve.items()}
     return terms
 
 
@@ -108,6 +110,7 @@ def weight_sums(scores: list[Scores], values: Values, models: Models) -> DataFra
         (frame,) = (each.frame for each in scores if str(label) in each.fields)
         sums = {name: (F.max if name == "largest" else F.sum)(sum_column(name, label)) for name in _WEIGHT_SUMS}
         sums = {name: F.coalesce(total, F.lit(0.0)) for name, total in sums.items()}
+        sums |= {curve: F.sum(sum_column(curve, label)) for curve in OTHER_CURVES}
         unseen = frame.where(is_of(models.unseen)).groupBy("model")
         queries.append(unseen.agg(F.lit(str(label)).alias("metric"), *named(sums)))
     return stacked(queries) if queries else None

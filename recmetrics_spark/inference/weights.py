@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from recmetrics_spark.errors import quoted
 from recmetrics_spark.inference.labels import label_in
+from recmetrics_spark.metrics.attention import OTHER_CURVES
 from recmetrics_spark.tables import Night, Row
 
 LEAST_KNOWN_SUPPORT = 0.99
@@ -26,8 +27,17 @@ def weight_rows(sums: Iterable[Row]) -> list[Row]:
             "effective_n": total * total / squares if squares else 0.0,
             "largest": max(row["largest"] for row in own),
         }
+        figures |= {curve: _value_under(curve, own) for curve in OTHER_CURVES}
         rows.append({"model": model, "metric": metric, **figures})
     return rows
+
+
+def _value_under(curve: str, sums: list[Row]) -> float | None:
+    """None for an estimator that needs no curve, and if a night was stored without that sum."""
+    counted = [row for row in sums if row.get("n") != 0]
+    if not counted or any(row.get(curve) is None for row in counted):
+        return None
+    return sum(row[curve] for row in counted) / sum(row["n"] for row in counted)
 
 
 def doubts(night: Night, first: str | None = None) -> list[str]:
@@ -55,10 +65,14 @@ def doubts(night: Night, first: str | None = None) -> list[str]:
     return found + _bias(night)
 
 
+def biased_metrics(night: Night) -> list[str]:
+    """Those that judge the night's shadows by events that another list drew."""
+    texts = dict.fromkeys(row["metric"] for row in night.metrics) if night.shadows else {}
+    return [text for text in texts if (label := label_in(night, text)) and label.metric.favours_served]
+
+
 def _bias(night: Night) -> list[str]:
-    labels = [label_in(night, text) for text in dict.fromkeys(row["metric"] for row in night.metrics)]
-    biased = [str(each) for each in labels if each and each.metric.favours_served]
-    if not biased or not night.shadows:
+    if not (biased := biased_metrics(night)):
         return []
     return [
         f"Nobody saw the lists of {quoted(night.shadows, 3)}, and people click what is on top, so "

@@ -69,6 +69,8 @@ class Weighting:
     weight: Column
     supported: Column
     wanted: Column
+    # The weight under each of the other attention curves. Null for an estimate that needs no curve.
+    by_curve: Mapping[str, Column]
 
 
 @dataclass(frozen=True)

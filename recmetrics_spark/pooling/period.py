@@ -142,6 +142,7 @@ def _pooled_night(config: JobConfig, pool: Pool) -> Night:
         night.comparisons = comparison_rows(metrics, sums, shared, options.baseline, options.confidence, bounds)
     night.diagnostics, night.warnings = _diagnostics(pool), list(_warnings(pool, models, lost))
     night.shadows = [model for model in models if any(model in each.night.shadows for each in nights)]
+    night.attention = options.attention
     weight_sums = (row | {"model": pool.model(row["model"])} for each in nights for row in each.night.weight_sums)
     night.weights = weight_rows(row for row in weight_sums if row["metric"] in fields)
     night.warnings += doubts(night)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from recmetrics_spark.inference.labels import label_in
+from recmetrics_spark.inference.weights import biased_metrics
 from recmetrics_spark.tables import Night, Row
 
 
@@ -12,7 +14,8 @@ def arms_of(night: Night) -> set[str]:
 
 
 def as_shown(night: Night) -> Night:
-    """The night without the comparisons that the A/B test's own would contradict."""
+    """The night without the comparisons that the A/B test's own would contradict, or that are unfair to a shadow."""
+    biased = biased_metrics(night)
     arms, decided = arms_of(night), {(row["model"], row["metric"]) for row in night.experiment}
     is_whole_test = bool(night.first_date and night.experiment)
     sound = {row["model"] for row in night.experiment if row["decision"] != "invalid" and is_whole_test}
@@ -20,9 +23,22 @@ def as_shown(night: Night) -> Night:
     def is_claimed(row: Row) -> bool:
         if {row["model"], row["baseline"]} <= arms:
             return row["model"] in sound and (row["model"], row["metric"]) not in decided
-        return True
+        return row["metric"] not in biased or {row["model"], row["baseline"]}.isdisjoint(night.shadows)
 
-    return replace(night, comparisons=list(filter(is_claimed, night.comparisons)))
+    night = replace(night, comparisons=list(filter(is_claimed, night.comparisons)))
+    return _as_unseen(night, biased) if night.shadows else night
+
+
+def _as_unseen(night: Night, biased: list[str]) -> Night:
+    """Nobody can click on a shadow's list, so it has no click-through rate. Estimates lead, biased metrics trail."""
+    estimated = {row["metric"] for row in night.weights}
+    rates = {text for text in biased if (label := label_in(night, text)) and label.name == "ctr"}
+    metrics = [row for row in night.metrics if row["metric"] not in rates or row["model"] not in night.shadows]
+    return replace(
+        night,
+        metrics=sorted(metrics, key=lambda row: (row["metric"] not in estimated, row["metric"] in biased)),
+        slots=[row for row in night.slots if row["model"] not in night.shadows],
+    )
 
 
 def undecided(night: Night) -> str | None:

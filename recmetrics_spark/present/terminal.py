@@ -15,6 +15,7 @@ from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.significance import direction
 from recmetrics_spark.metrics import METRICS
 from recmetrics_spark.present.claims import as_shown, undecided
+from recmetrics_spark.present.shadows import estimates
 from recmetrics_spark.tables import Night, Row, is_overall
 
 _HALF_A_DIGIT = 0.00005
@@ -66,6 +67,8 @@ def print_night(console: Console, night: Night) -> None:
         rows = [_comparison(row, night) for row in tested if (row["model"], row["baseline"]) == (model, baseline)]
         headers = ["metric", "difference", "relative", "adjusted p", "verdict"]
         _print_table(console, f"{model} against {baseline}{alone}", headers, rows)
+    for each in estimates(night):
+        _print_answer(console, f"Shadow: {each.headline}", each.details)
     _print_experiment(console, night)
     if night.gates:
         statuses = [verdict["status"] for verdict in night.gates]
@@ -76,10 +79,14 @@ def _print_experiment(console: Console, night: Night) -> None:
     if sentence := undecided(night):
         console.print(Text(sentence), soft_wrap=True)
     for each in decisions(night):
-        console.print(Text(printable(f"A/B test: {each.headline}"), style="bold"), soft_wrap=True)
-        for sentence in each.details:
-            console.print(Text(printable(f"  {sentence}")), soft_wrap=True)
-        console.print()
+        _print_answer(console, f"A/B test: {each.headline}", each.details)
+
+
+def _print_answer(console: Console, headline: str, details: list[str]) -> None:
+    console.print(Text(printable(headline), style="bold"), soft_wrap=True)
+    for sentence in details:
+        console.print(Text(printable(f"  {sentence}")), soft_wrap=True)
+    console.print()
 
 
 def print_metric_list(console: Console) -> None:
@@ -107,7 +114,8 @@ def _print_by_model(
         if subject == "metric":
             sizes: dict[tuple[str, ...], str] = {}
             for name in names:
-                sizes.setdefault(tuple(f"{cells[name, model]['n']:,}" for model in shown), name)
+                own = [cells.get((name, model)) for model in shown]
+                sizes.setdefault(tuple(f"{row['n']:,}" if row else "-" for row in own), name)
             rows += [[f"n ({name})", *size] for size, name in sizes.items()]
         _print_table(console, title if start == 0 else "", [subject, *shown], rows)
 

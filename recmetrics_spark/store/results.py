@@ -50,6 +50,7 @@ NOTES = (
     "custom_metrics",
     "weight_sums",
     "shadows",
+    "attention",
 )
 # What every stored night has, whichever release stored it: its manifest's keys, and its tables' columns.
 _MANIFEST_KEYS: dict[str, type | tuple[type, ...]] = {

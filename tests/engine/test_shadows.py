@@ -44,6 +44,12 @@ def test_each_estimator_by_hand(spark, shape):
     weights = result.weights.set_index("metric")[["support", "effective_n", "largest"]]
     assert list(weights.loc["reward@3"]) == pytest.approx([2.5 / 2.75, (4 + 1 + 1) ** 2 / 18, 4])
     assert list(weights.loc["reward(estimator=ips)@2"]) == pytest.approx([6 / 3, 36 / 20, 4])
+    # Ann's c rose from slot 3 to slot 1, and her b stayed.
+    by_curve = result.weights.set_index("metric")[["flatter", "steeper"]]
+    assert list(by_curve.loc["reward@2"]) == pytest.approx([(2 * 4**0.5 + 1) / 2, (2 * 4 * 3**0.5 + 1) / 2])
+    assert list(by_curve.loc["reward(max_weight=1.5)@2"]) == [2, 2]
+    assert by_curve.loc["reward(estimator=ips)@2"].isna().all()
+    assert "reward@2 under flatter attention (1, 0.71, 0.5, ...): +275.0%." in repr(result)
     assert counts(result, model="shadow")["lists_of_unserved_units"] == 1
     assert warned(result, "reward@3 is a lower bound", "10% higher")
     assert not warned(result, "reward@2 is a lower bound")

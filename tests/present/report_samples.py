@@ -83,6 +83,21 @@ def simulated_night(models=("control", "challenger"), metrics=METRICS, segments=
     return night
 
 
+def shadow_night(flatter=0.52, metric="reward@5"):
+    """A shadow that wins on `reward`, by 16%, and loses on the metrics that favour the served model."""
+    values = {"ndcg@5": (0.7, 0.6), "ctr@5": (0.1, 0.07), metric: (0.5, 0.58)}
+    night = Night(TODAY, baseline="live", shadows=["new"], attention={"power": 1})
+    for label, (theirs, ours) in values.items():
+        night.metrics += [score("live", theirs, label, 0.01, n=5000), score("new", ours, label, 0.01, n=5000)]
+        lift = ours / theirs - 1
+        ends = {"relative_difference": lift, "relative_ci_low": lift - 0.03, "relative_ci_high": lift + 0.03}
+        night.comparisons.append(comparison("new", ours - theirs, 1e-6, label, "live", **ends))
+    curves = {"flatter": flatter, "steeper": flatter and 0.7}
+    night.weights = [row("weights", model="new", metric=metric, support=1.0, effective_n=9000.0, largest=5.0, **curves)]
+    night.slots = [row("slots", model=model, slot=slot, ctr=0.2 / slot) for model in ("live", "new") for slot in (1, 2)]
+    return night
+
+
 def simulated_history(count, models=("control", "challenger"), metrics=METRICS):
     """Earlier nights, oldest first, with a gap and a failed gate now and then."""
     noise = random.Random(1)

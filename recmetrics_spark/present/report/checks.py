@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from recmetrics_spark.config.job import FEWEST_EARLIER_DATES
 from recmetrics_spark.inference.causes.case import Usual
 from recmetrics_spark.inference.continuity import gate_warnings
+from recmetrics_spark.inference.weights import doubts
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.report.wording import level, percent
 from recmetrics_spark.tables import Night, Row
@@ -93,8 +94,8 @@ def data_checks(board: Scoreboard) -> DataChecks | None:
 
 
 def data_warnings(night: Night) -> list[str]:
-    """A skipped gate says nothing of the data, and is shown with the other gates."""
-    shown_there = gate_warnings(night)
+    """A skipped gate is shown with the other gates, and a doubt about an estimate with that estimate."""
+    shown_there = gate_warnings(night) + doubts(night)
     return [warning for warning in night.warnings if warning not in shown_there]
 
 

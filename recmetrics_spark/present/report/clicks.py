@@ -51,7 +51,9 @@ def _panel(board: Scoreboard, by_model: dict[str, Row], high: float) -> Panel:
         Entry(
             row["model"],
             percent(row["exposure_share"]),
-            f"{percent(row['hit_share'])} of hits, ctr {percent(row['ctr'])}",
+            ""
+            if row["model"] in board.night.shadows
+            else f"{percent(row['hit_share'])} of hits, ctr {percent(row['ctr'])}",
             bar(row, "exposure_share", 0, high),
         )
         for row in rows

@@ -16,6 +16,7 @@ from recmetrics_spark.present.report.index import index_lines
 from recmetrics_spark.present.report.plots import Plot
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.report.sections import sections_of
+from recmetrics_spark.present.report.shadows import shadows
 from recmetrics_spark.present.report.verdict import verdict
 from recmetrics_spark.tables import Night
 
@@ -46,7 +47,9 @@ def render_index(nights: Sequence[Night], periods: Sequence[tuple[datetime.date,
 def render_summary(night: Night) -> str:
     """The verdict, and a small HTML table of the models side by side."""
     board = Scoreboard(night)
-    return _render_night("summary.html", board, verdict=verdict(board), answers=decisions(night))
+    return _render_night(
+        "summary.html", board, verdict=verdict(board), decisions=decisions(night), shadows=shadows(board)
+    )
 
 
 def _render_night(template: str, board: Scoreboard, **values: object) -> str:

@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from recmetrics_spark.inference.labels import better_in, label_in
 from recmetrics_spark.inference.significance import direction
+from recmetrics_spark.inference.weights import biased_metrics
 from recmetrics_spark.metrics import Label, Metric, parse_label
 from recmetrics_spark.present.claims import arms_of, as_shown
 from recmetrics_spark.present.report import palette
@@ -22,7 +23,8 @@ class Scoreboard:
         self.night = night = as_shown(night)
         self.arms = arms_of(night)
         self.rows = {(row["model"], row["metric"]): row for row in night.metrics if is_overall(row)}
-        self.labels = _parsed(night, {metric for _, metric in self.rows})
+        self.biased = biased_metrics(night)
+        self.labels = _parsed(night, {metric for _, metric in self.rows}, self.biased)
         self.metrics = [*self.labels, *sorted({metric for _, metric in self.rows} - set(self.labels))]
         # What an A/B test is decided by comes first, as does the one fair measure of a shadow.
         deciding = [row["metric"] for row in [*night.experiment, *night.weights[:1]] if row["metric"] in self.labels]
@@ -48,6 +50,8 @@ class Scoreboard:
         return self.rows.get((model, metric), {}).get("value")
 
     def direction(self, metric: str) -> str:
+        if metric in self.biased:
+            return "favours the served model"
         return DIRECTIONS[better_in(self.night, metric)]
 
     def definitions(self) -> list[Metric]:
@@ -89,10 +93,12 @@ def distance_from_preferred_k(k: int | None) -> tuple[float, int]:
     return (math.inf, 0) if k is None else (abs(k - (PREFERRED.k or 0)), k)
 
 
-def _parsed(night: Night, texts: Iterable[str]) -> dict[str, Label]:
+def _parsed(night: Night, texts: Iterable[str], biased: list[str]) -> dict[str, Label]:
     # A metric that this version lacks is still listed in the tables.
     labels = {text: label for text in texts if (label := label_in(night, text))}
-    return dict(sorted(labels.items(), key=lambda item: _reading_order(item[1])))
+    estimated = {row["metric"] for row in night.weights}
+    in_order = sorted(labels, key=lambda text: (text not in estimated, text in biased, _reading_order(labels[text])))
+    return {text: labels[text] for text in in_order}
 
 
 def _reading_order(label: Label) -> tuple[bool, bool, bool, str, float]:

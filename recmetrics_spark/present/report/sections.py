@@ -14,6 +14,7 @@ from recmetrics_spark.present.report.downloads import downloads
 from recmetrics_spark.present.report.experiment import arms
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.report.segments import segment_tables
+from recmetrics_spark.present.report.shadows import shadows, weights
 from recmetrics_spark.present.report.trends import trends
 from recmetrics_spark.present.report.verdict import verdict
 
@@ -30,11 +31,12 @@ class Section:
 
 SECTIONS = [
     Section("experiment", "A/B test", "A/B test", arms, is_of_one_night=False),
+    Section("shadows", "Shadow", "Shadow", shadows),
     Section("verdict", "Verdict", "Verdict", verdict),
     Section("changes", "Changes", "Against earlier nights", metric_changes, is_of_one_night=False),
     Section("models", "Models", "Models side by side", panels.scores),
     Section("differences", "Differences", "Differences from the baseline", panels.difference_panels),
-    Section("weights", "Estimates", "What the estimates rest on", lambda board: board.night.weights),
+    Section("weights", "Estimates", "What the estimates rest on", weights),
     Section("trends", "Trends", "Trends", trends, is_of_one_night=False),
     Section("cutoffs", "By K", "Metrics against K", plots.cutoff_plots),
     Section("tradeoffs", "Trade-offs", "Accuracy against novelty and diversity", plots.tradeoff_plots),

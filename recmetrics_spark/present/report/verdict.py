@@ -20,6 +20,7 @@ from recmetrics_spark.present.report.wording import (
     short,
     signed,
 )
+from recmetrics_spark.present.shadows import estimates
 from recmetrics_spark.tables import Row, is_overall
 
 MOST_MODELS_DESCRIBED = 2
@@ -37,7 +38,7 @@ _CLAIMS = {
 
 @dataclass(frozen=True)
 class Verdict:
-    # Sentences on the models, the main one first. None where an A/B test has the word.
+    # Sentences on the models, the main one first. None where an A/B test or a shadow has the word.
     findings: list[str]
     status: str | None
     gate_summary: str
@@ -49,7 +50,7 @@ class Verdict:
 
 def verdict(board: Scoreboard) -> Verdict | None:
     night = board.night
-    findings = [] if board.arms else _findings(board)
+    findings = [] if board.arms or estimates(night) else _findings(board)
     if sentence := undecided(night):
         findings = [sentence]
     if findings and board.headline in {row["metric"] for row in night.weights}:
@@ -123,7 +124,7 @@ def _against_baseline(board: Scoreboard, metric: str, compared: list[Row]) -> li
         names = listed([row["model"] for row in rows])
         baseline = short(rows[0]["baseline"])
         sentences.append(f"{names} {claims[len(rows) > 1]} the baseline, {baseline}, on {metric}.")
-        parts = (_size_of_difference, _traffic, _losses, _losing_segments)
+        parts = (_size_of_difference, _traffic, hidden_losses)
         sentences += ["".join(part(board, row) for part in parts) for row in rows if row in described]
     return sentences
 
@@ -134,6 +135,10 @@ def _size_of_difference(board: Scoreboard, row: Row) -> str:
     spread = interval(row, "+") and f", with a {level(board.night.confidence)} interval of {interval(row, '+')}"
     difference = f"a difference of {signed(row['difference'])}{relative}{spread}"
     return f"{short(row['model'])} scores {ours} against {theirs}: {difference}."
+
+
+def hidden_losses(board: Scoreboard, headline_row: Row) -> str:
+    return _losses(board, headline_row) + _losing_segments(board, headline_row)
 
 
 def _losses(board: Scoreboard, headline_row: Row) -> str:
