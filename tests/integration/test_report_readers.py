@@ -93,9 +93,9 @@ def test_the_demo_names_its_planted_fault_on_the_first_screen(browser, demo, vie
         page = context.new_page()
         page.goto((demo / f"results/reports/{BAD_NIGHT}/report.html").as_uri())
         cause = page.locator(".cause").first
-        assert (
-            "Events all but stopped for device = 'phone'" in cause.inner_text() and bottom(cause) < viewport["height"]
-        )
+        assert "Events all but stopped for device = 'phone'" in cause.inner_text()
+        assert page.locator(".cause").count() == 1
+        assert bottom(cause) < bottom(page.get_by_text("counts this night")) < viewport["height"]
 
 
 def test_each_segment_shows_its_change_with_the_worst_first(opened, stored):
@@ -129,6 +129,16 @@ def test_links_lead_from_night_to_night_and_to_an_index_with_each_status(opened)
     assert page.get_attribute("time", "datetime") == FIRST
 
 
+def test_a_night_that_was_the_latest_finds_the_next_through_the_index(opened, stored):
+    page = opened()
+    page.click("a[rel=next]")
+    assert page.get_by_text("No night after 9 January 2026").is_visible()
+    page.goto(f"{(stored[0] / 'reports/index.html').as_uri()}#after-{BEFORE}")
+    assert not page.get_by_text("No night after").is_visible()
+    page.click(":target")
+    assert page.get_attribute("time", "datetime") == FAILED
+
+
 def test_data_checks_are_in_plain_words_and_a_skipped_gate_is_none_of_them(opened):
     page = opened(FIRST)
     checks, verdict = page.inner_text("#quality"), page.inner_text("#verdict")
@@ -145,7 +155,7 @@ def test_a_gate_that_a_model_won_says_so(opened):
 def test_the_numbers_download_as_csv(opened, stored):
     page = opened()
     with page.expect_download() as started:
-        page.get_by_text("metrics.csv").click()
+        page.get_by_text(f"metrics-{FAILED}.csv").click()
     rows = csv.DictReader(io.StringIO(started.value.path().read_text(encoding="utf-8-sig")))
     assert started.value.suggested_filename == f"metrics-{FAILED}.csv"
     assert [float(each["value"]) for each in rows] == [each["value"] for each in stored[1][FAILED].metrics]
