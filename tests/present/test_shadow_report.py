@@ -39,6 +39,13 @@ def test_a_win_that_another_curve_turns_is_not_called_one():
     assert advice.startswith("The sign does not hold")
 
 
+def test_an_interval_that_clears_zero_beside_no_clear_difference_is_explained():
+    night = shadow_night()
+    night.comparisons[-1] |= {"ci_low": 0.001, "ci_high": 0.16, "p_adjusted": 0.09}
+    headline, assumption, *_ = said(night)
+    assert "no clear difference" in headline and "clears zero, but by too little" in assumption
+
+
 def test_reward_leads_and_what_favours_the_served_model_names_no_winner():
     night = shadow_night()
     night.warnings = doubts(night)
