@@ -36,6 +36,9 @@ def spark(request, tmp_path_factory):
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.ui.enabled": "false",
+        "spark.buffer.pageSize": "1m",  # else each sort and aggregation clears 32 MB for its few rows
+        "spark.sql.maxPlanStringLength": "1000",  # each step of an adaptive query describes its whole plan
+        "spark.sql.ui.explainMode": "simple",
         "spark.ui.retainedStages": "100000",  # the plan tests read them back
         "spark.sql.ui.retainedExecutions": "10",
         "spark.ui.showConsoleProgress": "false",
