@@ -52,18 +52,19 @@ def run_night(
     if destination := destination or destination_of(config, spark):
         destination.prepare(date)
         earlier, warnings = destination.history.before(date)
-    dated = config.on(date)
+    dated, plan = config.on(date), config.experiment
     extras = Extras(
-        metrics=[gate.metric for gate in config.gates] + (config.experiment.metrics if config.experiment else []),
+        metrics=[gate.metric for gate in config.gates] + (plan.labels if plan else []),
         baselines=[gate.not_worse_than for gate in config.gates if gate.not_worse_than],
         is_stored=destination is not None,
-        is_experiment=bool(config.experiment and config.experiment.runs_on(date)),
-        arms_may_leave=bool(config.experiment and config.experiment.start < date),
+        experiment=plan if plan and plan.runs_on(date) else None,
+        user_metrics=plan.user_metrics_on(date) if plan else {},
+        arms_may_leave=bool(plan and plan.start < date),
         watched=[gate.metric for gate in config.gates if gate.drift_rules] if destination else [],
     )
     with explained(), Cache.closed_on_failure(config.scratch_database) as cache:
         log.info("Reading the inputs")
-        frames = read_inputs(spark, dated.inputs, dated.evaluate, cache)
+        frames = read_inputs(spark, dated.inputs, dated.evaluate, cache, plan.sql if plan else [])
         with explained(hints=list(frames.warnings)):
             night, details = run_pipeline(frames, dated.evaluate, extras, cache)
         computed = {row["metric"] for row in night.metrics}

@@ -16,6 +16,7 @@ from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.config.job import Gate, JobConfig, Output, job_config
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.sources import ModelSource
+from recmetrics_spark.config.user_metrics import UserMetric
 from recmetrics_spark.inputs.causes import CAUSES
 from recmetrics_spark.inputs.configs import read_config
 from recmetrics_spark.metrics import METRICS
@@ -88,6 +89,17 @@ def test_python_examples(spark, page, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+def test_the_recipes_for_latency_and_for_bins(spark, tmp_path):
+    _, latency, bins = map(yaml.safe_load, blocks(TEXT["custom_metrics"], "yaml"))
+    log = tmp_path / "log.csv"
+    log.write_text("user_id,items,latency_ms,age\nu,a|b,90,7\nv,a,301,30\nw,a,1000,50\nx,a,300,\n")
+    inputs = {"recommendations": log, "interactions": log, "users": bins["inputs"]["users"] | {"path": log}}
+    with run({"inputs": inputs, "evaluate": latency["evaluate"] | bins["evaluate"]}) as result:
+        found = dict(zip(result.metrics.segment_value, result.metrics.value, strict=True))
+    assert found == {"all": 0.5, "00-24": 0, "25-49": 1, "50+": 1, "(none)": 0}
+
+
+@pytest.mark.slow
 def test_the_als_example_beats_popularity(spark):
     recall = by_model(executed("als")["result"], "recall@3")
     assert recall["als"] == 1 and recall["popular_unseen"] < 0.5
@@ -132,6 +144,7 @@ def test_the_metric_reference_has_each_metric_and_its_worked_example(spark):
         ("monitoring", "## Gates", Gate),
         ("results", "## Storage", Output),
         ("experiments", "## Plan it", Experiment),
+        ("experiments", "## Judge it by users", UserMetric),
     ],
 )
 def test_the_config_reference_has_exactly_the_keys(page, heading, section):
@@ -151,8 +164,18 @@ def test_flags_limits_columns_and_causes_are_as_documented():
 
 def test_the_page_on_experiments_shows_the_config_of_the_demo():
     demo = yaml.safe_load((ROOT / "recmetrics_spark/demo/config.yaml").read_text())
-    (shown,) = map(yaml.safe_load, blocks(TEXT["experiments"], "yaml"))
+    shown, *others = map(yaml.safe_load, blocks(TEXT["experiments"], "yaml"))
+    assert len([Experiment(**each["experiment"]) for each in others if "experiment" in each]) == 2
     assert shown["experiment"] == demo["experiment"] and shown["evaluate"].items() <= demo["evaluate"].items()
+
+
+def test_the_team_draft_of_the_manual_is_fair_and_takes_each_item_once():
+    draft = executed("experiments")["team_draft"]
+    drafts = [draft({"old": list("abcd"), "new": list("acbe")}, 4) for _ in range(200)]
+    assert {("".join(items), *teams) for items, teams in drafts} == {
+        ("abcd", None, "old", "new", "old"),
+        ("acbe", None, "new", "old", "new"),
+    }
 
 
 def test_example_configs_are_valid():

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
-from recmetrics_spark.config.base import AnyCase, Name, Section
+from recmetrics_spark.config.base import AnyCase, Name, Section, T
 from recmetrics_spark.metrics import Metric
 from recmetrics_spark.metrics.custom import custom_metric
 
@@ -28,15 +28,20 @@ def as_metrics(custom: Mapping[str, CustomMetric]) -> dict[str, Metric]:
     return {name: custom_metric(name, **each.model_dump()) for name, each in custom.items()}
 
 
-def _usable(custom: dict[str, CustomMetric]) -> dict[str, CustomMetric]:
-    named = {name.lower(): each for name, each in custom.items()}
-    if len(named) < len(custom):
+def by_plain_name(metrics: dict[str, T]) -> dict[str, T]:
+    named = {name.lower(): each for name, each in metrics.items()}
+    if len(named) < len(metrics):
         raise ValueError("two names differ only in case, which labels ignore. Rename one.")
     for name in named:
         if not re.fullmatch(r"[a-z_][\w-]{0,99}", name):
             raise ValueError(
                 f"{name[:100]!r} cannot be a metric's name. Start with a letter, and use letters, digits, _ and -."
             )
+    return named
+
+
+def _usable(custom: dict[str, CustomMetric]) -> dict[str, CustomMetric]:
+    named = by_plain_name(custom)
     as_metrics(named)
     return named
 

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
+from recmetrics_spark.config.experiment import CREDIT, Experiment
 from recmetrics_spark.config.options import SHUFFLED, Options
-from recmetrics_spark.config.sources import Inputs
+from recmetrics_spark.config.sources import Inputs, Source
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import name_key, short_digest
 from recmetrics_spark.tables import Row
 
+ASSIGNMENTS = "inputs.assignments"
 _INPUTS_BEHIND = {
     "truth": ["interactions"],
     "history": ["history"],
@@ -38,6 +40,21 @@ def add_definitions(metrics: list[Row], options: Options, inputs: Inputs | None)
 
     for row in metrics:
         row["definition"] = digest(row["model"], row["metric"])
+
+
+def experiment_definitions(plan: Experiment, options: Options, inputs: Inputs) -> dict[str, str]:
+    """A digest for each thing that a night stores only for its test: user metrics, ASSIGNMENTS or the CREDIT."""
+
+    def digest(source: Source, *meaning: object) -> str:
+        return short_digest(json.dumps([_spaced(source.filter), options.anonymous, *meaning]))
+
+    if plan.interleaving:
+        hits: Row = {"model": None, "metric": "ctr"}  # which stands for what makes a hit, and its grade
+        add_definitions([hits], options.model_copy(update={"custom_metrics": {}, "population": "served"}), inputs)
+        return {CREDIT: digest(inputs.interactions, hits["definition"], plan.interleaving.model_dump())}
+    outcomes = inputs.outcomes or inputs.interactions
+    found = {name: digest(outcomes, _spaced(metric.sql)) for name, metric in plan.user_metrics.items()}
+    return found | ({ASSIGNMENTS: digest(inputs.assignments)} if inputs.assignments else {})
 
 
 def _definition(label: Label, options: Options, filters: Mapping[str, Sequence[str]], is_shuffled: bool) -> str:

@@ -153,8 +153,14 @@ class JobConfig(Section):
         return dates.today()
 
     def on(self, date: datetime.date) -> "JobConfig":
-        """This config with its placeholders filled in."""
-        return self.model_copy(update={"inputs": self.inputs.on(date), "evaluate": with_dates(self.evaluate, date)})
+        """This config with its placeholders filled in, and only the inputs that the night reads."""
+        plan, inputs = self.experiment, self.inputs
+        of_the_test = {
+            "assignments": inputs.assignments if plan and plan.arms and plan.runs_on(date) else None,
+            "outcomes": (inputs.outcomes or inputs.interactions) if plan and plan.user_metrics_on(date) else None,
+        }
+        inputs = inputs.model_copy(update=of_the_test).on(date)
+        return self.model_copy(update={"inputs": inputs, "evaluate": with_dates(self.evaluate, date)})
 
     def as_stored(self, date: datetime.date) -> dict[str, Any]:
         """What a manifest keeps of it."""

@@ -3,17 +3,18 @@
 import datetime
 import math
 import re
+from collections.abc import Sequence
 
 from recmetrics_spark.config import dates
-from recmetrics_spark.config.sources import ModelSource
+from recmetrics_spark.config.sources import Source
 
 _DAY = datetime.timedelta(days=1)
 _PLACEHOLDER = re.compile(r"\{ *date *([+-] *[0-9]+)?[^{}]*\}", re.IGNORECASE)
 _WRITTEN_DATE = re.compile(r".*(20[0-9]{2}-[01][0-9]-[0-3][0-9])")
 
 
-def reads_several_dates(sources: list[ModelSource], date: datetime.date) -> bool:
-    """`sources` are the recommendations, before dates are filled in."""
+def reads_several_dates(sources: Sequence[Source], date: datetime.date) -> bool:
+    """`sources` are those of one input, before dates are filled in."""
     by_model: dict[str | None, list[str]] = {}
     for source in sources:
         days = _days_in_filter(source.filter or "")
@@ -21,7 +22,7 @@ def reads_several_dates(sources: list[ModelSource], date: datetime.date) -> bool
             continue
         if days and not any(map(dates.has_placeholder, [*source.path, source.table or ""])):
             return True
-        by_model.setdefault(source.model, []).extend(source.path or [source.table or ""])
+        by_model.setdefault(getattr(source, "model", None), []).extend(source.path or [source.table or ""])
     return any(_span_dates(places, date) for places in by_model.values())
 
 

@@ -1,8 +1,10 @@
 """The metrics of one evaluation, and how much of each list they read."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from recmetrics_spark.config.experiment import Interleaving
+from recmetrics_spark.config.user_metrics import UserMetrics
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.metrics.custom import entry_column, input_of
 
@@ -10,6 +12,9 @@ from recmetrics_spark.metrics.custom import entry_column, input_of
 @dataclass(frozen=True)
 class Selection:
     labels: list[Label]
+    # What a test stores beside them.
+    user_metrics: UserMetrics = field(default_factory=dict)
+    interleaving: Interleaving | None = None
 
     def needs(self, what: str) -> bool:
         return any(what in label.needs for label in self.labels)
@@ -27,7 +32,7 @@ class Selection:
     @property
     def depth(self) -> int | None:
         """The slot below which no metric reads, if there is one."""
-        return None if self.needs("whole_list") else self.ks[-1]
+        return None if self.needs("whole_list") or self.interleaving else self.ks[-1]
 
     @property
     def of_whole_models(self) -> list[Label]:

@@ -94,6 +94,8 @@ class Inputs(Section):
     history: Source | None = None
     catalog: Source | None = None
     users: Source | None = None
+    assignments: Source | None = None
+    outcomes: Source | None = None
 
     @field_validator("recommendations")
     @classmethod

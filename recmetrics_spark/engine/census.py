@@ -86,9 +86,11 @@ def _tallies_of(name: str) -> dict[str, Column]:
             return {"counted": F.count_if(column & F.col("item_id").isNotNull())}
         case "time":
             return {"first_time": F.min(column), "last_time": F.max(column)}
+        case "outcome_time":
+            return {"usual_times": F.percentile_approx(column, [0.05, 0.95], 1000)}
         case "embedding":
             return {"shortest": F.min(F.array_size(column)), "longest": F.max(F.array_size(column))}
-    if name.startswith(("padded_", "no_flag_")):
+    if name.startswith(("padded_", "no_flag_", "has_side_")):
         return {name: F.count_if(column)}
     return {name: F.count(column)} if name.startswith(("lost_", "ungraded")) else {}
 

@@ -77,7 +77,7 @@ def _joined_entries(parts: list[TypedRows], census: Census) -> dict[str, DataFra
     doubted = [
         name for name in census.inputs if census.total(name, "joined") and max(census.values(name, "most_entries")) == 1
     ]
-    others = [name for name in census.inputs if name not in (*doubted, "users")]
+    others = [name for name in census.inputs if name not in (*doubted, "users", "assignments", "outcomes")]
     queries = {}
     for name in doubted:
         ids = _ids(name, "item_id", parts, census)

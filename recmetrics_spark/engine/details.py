@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from recmetrics_spark.engine import exposure, nightly_sums
+from recmetrics_spark.engine import experiment_sums, exposure, nightly_sums
 from recmetrics_spark.engine.background import Background
 from recmetrics_spark.engine.prepare import Prepared
 from recmetrics_spark.engine.score import Scores, sum_column
@@ -23,6 +23,8 @@ class Details:
     judged: DataFrame
     scores: list[Scores]
     judged_rows: int = 0
+    # The stored sums, where a test reads them too.
+    kept_sums: DataFrame | None = None
 
     @property
     def spark(self) -> SparkSession:
@@ -44,11 +46,19 @@ class Details:
         return exposure.item_exposure(self.lists, self.inputs.selection)
 
     def stored_sums(self) -> DataFrame:
-        return nightly_sums.stored_rows(self.scores, self.judged, self.inputs.layout, self.inputs.models.logged)
+        if self.kept_sums is not None:
+            return self.kept_sums
+        inputs = self.inputs
+        of_lists = nightly_sums.stored_rows(self.scores, self.judged, inputs.layout, inputs.models.logged)
+        of_a_test = experiment_sums.stored_rows(
+            inputs.rows, self.judged, inputs.layout, inputs.census, inputs.selection.user_metrics
+        )
+        return stacked([of_lists, *of_a_test])
 
     def for_periods(self) -> dict[str, tuple[DataFrame, int]]:
         """The tables that let nights be added up, each with about how many rows it can have."""
-        tables = {SUMS: (self.stored_sums(), self.judged_rows * (len(self.scores) + 1))}
+        of_a_test = sum(map(self.inputs.census.rows, ("assignments", "outcomes")))
+        tables = {SUMS: (self.stored_sums(), self.judged_rows * (len(self.scores) + 1) + of_a_test)}
         if (items := self.known.items) and self.inputs.selection.of_whole_models:
             ids = items.frame.where("in_catalog").select(F.col("item_id").cast("string"))
             tables[CATALOG] = (ids, items.catalog_items)

@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.models import Models
 from recmetrics_spark.config.selection import Selection
+from recmetrics_spark.engine.experiment_sums import with_sides
 from recmetrics_spark.engine.lists import ARRAYS, is_of
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.metrics.registry import Top
@@ -33,7 +34,8 @@ def judged_rows(
         "leads_list": leads_list,
         **{array: F.when(leads_list, F.col(array)) for array in present(ARRAYS, lists)},
     }
-    pairs = lists.join(truth, layout.list_keys, "full").withColumns(columns).drop(*([] if keeps_items else ARRAYS))
+    pairs = with_sides(lists.join(truth, layout.list_keys, "full"))
+    pairs = pairs.withColumns(columns).drop(*([] if keeps_items else ARRAYS))
     # From here on, all the rows of a unit stay together, and those of a user if the unit names one.
     pairs = pairs.repartition(partitions, *([USER] if USER in layout.unit_keys else layout.unit_keys))
     pairs = pairs.withColumn("slot", F.when(F.col("grade").isNotNull(), F.col("shown_at")))

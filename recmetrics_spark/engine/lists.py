@@ -10,7 +10,7 @@ from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.spark.frames import or_false, place_in, present
 
 # The arrays that have a value for each entry of a list.
-ARRAYS = ("items", "slots", "details")
+ARRAYS = ("items", "slots", "details", "sides")
 # How long a drawn reference list is for a label with no K.
 LENGTH_WITHOUT_K = 25
 

@@ -14,6 +14,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from recmetrics_spark.engine.experiment_sums import cluster_as_text
 from recmetrics_spark.engine.lists import is_of
 from recmetrics_spark.engine.score import Fields, Scores, Values, sum_columns
 from recmetrics_spark.engine.slices import Slices
@@ -34,8 +35,7 @@ def stored_rows(scores: Sequence[Scores], judged: DataFrame, layout: Layout, log
     asked = judged.where(is_of(logged) & (served | F.col("is_empty") | or_false(F.col("merged"))))
     parts = [asked.groupBy(*layout.cluster, "model").agg(*named(presence))]
     parts += [by_cluster(each, layout.cluster, Slices(layout.segment_columns)) for each in scores]
-    ids = [F.col(column).cast("string") for column in layout.cluster]
-    return stacked(parts).withColumn("cluster", F.to_json(F.array(*ids)) if ids[1:] else ids[0]).drop(*layout.cluster)
+    return stacked(parts).withColumn("cluster", cluster_as_text(layout.cluster)).drop(*layout.cluster)
 
 
 def note(scores: Sequence[Scores], values: Values, layout: Layout) -> dict[str, Any]:

@@ -60,6 +60,8 @@ def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache)
     night = conclude.night_of(found, values, details, extras.watched)
     findings += _announce(conclude.result_findings(night, found, details))
     night.diagnostics, night.warnings = diagnostics(findings), [*frames.warnings, *warnings(findings)]
+    if extras.experiment:
+        details = replace(details, kept_sums=cache.keep(details.stored_sums()))
     return night, replace(details, judged_rows=found.counts.total("judged_lists"))
 
 

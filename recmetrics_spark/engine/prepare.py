@@ -1,21 +1,24 @@
 """Gives every input the engine's columns, counts its rows, and checks them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.base import config_error
+from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.config.models import Models, models_of
 from recmetrics_spark.config.needs import chosen_labels, missing_options
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.selection import Selection
-from recmetrics_spark.engine import closer_look
+from recmetrics_spark.config.user_metrics import UserMetrics
+from recmetrics_spark.engine import closer_look, experiment_sums
 from recmetrics_spark.engine.census import good_input, take_census
 from recmetrics_spark.engine.custom_sql import custom_sql_problems
 from recmetrics_spark.errors import UserError
 from recmetrics_spark.inputs.catalog import category_fields, typed_catalog
+from recmetrics_spark.inputs.experiment import typed_assignments, typed_outcomes
 from recmetrics_spark.inputs.history import typed_history, typed_users
 from recmetrics_spark.inputs.interactions import typed_interactions
 from recmetrics_spark.inputs.layout import Frames, Layout, layout_of
@@ -23,7 +26,15 @@ from recmetrics_spark.inputs.recommendations import typed_recommendations
 from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import spelt_as_in
-from recmetrics_spark.quality import event_checks, foresight, id_checks, option_checks, row_checks, times
+from recmetrics_spark.quality import (
+    event_checks,
+    experiment_checks,
+    foresight,
+    id_checks,
+    option_checks,
+    row_checks,
+    times,
+)
 from recmetrics_spark.quality.census import Census
 from recmetrics_spark.quality.findings import Finding, Findings, refusals, stop_if_refused
 from recmetrics_spark.spark.partitions import partition_count
@@ -37,7 +48,9 @@ class Extras:
     # More models to compare with.
     baselines: Sequence[str] = ()
     is_stored: bool = False
-    is_experiment: bool = False
+    # The test that runs on this date, and the user metrics that the night stores for it, also before its start.
+    experiment: Experiment | None = None
+    user_metrics: UserMetrics = field(default_factory=dict)
     # Once a test has begun, a launch can take any arm out of the logs, even the baseline.
     arms_may_leave: bool = False
     # The metrics whose changes may have to be explained.
@@ -86,7 +99,8 @@ def prepare(frames: Frames, options: Options, extras: Extras) -> tuple[Prepared,
     """Raises only if the rows cannot even be counted. Other reasons to stop are among the findings."""
     layout = layout_of(frames, options)
     available = _available(frames, layout, options)
-    selection = Selection(chosen_labels(options, available, extras.metrics))
+    teams = extras.experiment.interleaving if extras.experiment else None
+    selection = Selection(chosen_labels(options, available, extras.metrics), extras.user_metrics, teams)
     problems = refusals(_needs(selection.labels, available, layout, options))
     try:
         parts, census = _typed_and_counted(frames, layout, options, selection, available)
@@ -117,8 +131,10 @@ def prepare(frames: Frames, options: Options, extras: Extras) -> tuple[Prepared,
     )
     findings: list[Finding] = [*problems, *event_checks.unused_grades(frames.interactions.columns, options)]
     findings += _checks(inputs, has_all_columns=not problems)
-    if extras.is_experiment:
+    if extras.experiment:
         findings += option_checks.users_of_a_test(layout)
+    if not refusals(findings):
+        findings += _checks_of_a_test(frames, inputs, extras)
     if refusals(findings):
         findings += foreseen(inputs, knows_of_merged_lists=False)
     return inputs, findings
@@ -168,6 +184,8 @@ def _typed_and_counted(
         "interactions": lambda frame: typed_interactions(frame, layout, options, labels),
         "history": lambda frame: typed_history(frame, layout, options),
         "catalog": lambda frame: typed_catalog(frame, layout, options, features, labels),
+        "assignments": lambda frame: typed_assignments(frame, layout),
+        "outcomes": lambda frame: typed_outcomes(frame, layout, selection.user_metrics),
     }
     if layout.attributes("users"):
         typers["users"] = lambda frame: typed_users(frame, layout)
@@ -186,6 +204,18 @@ def _categories_in_text(frames: Frames, options: Options) -> dict[str, DataFrame
         for field in category_fields(frames.fields("catalog")[0], options)
         if field.is_text and field.separator == "|"
     }
+
+
+def _checks_of_a_test(frames: Frames, inputs: Prepared, extras: Extras) -> Findings:
+    census, plan = inputs.census, extras.experiment
+    yield from experiment_checks.users(census, inputs.layout)
+    if extras.user_metrics:
+        yield from experiment_checks.outcomes(census)
+        yield from experiment_sums.sql_problems(inputs.rows["outcomes"], extras.user_metrics)
+    if plan:
+        yield from experiment_checks.assignments(census, plan.arms)
+    if plan and plan.interleaving and not extras.arms_may_leave:
+        yield from experiment_checks.teams(frames, census, plan.interleaving)
 
 
 def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:

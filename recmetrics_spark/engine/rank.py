@@ -1,6 +1,7 @@
 """From the rows of a log to `lists`: a row per unit and model.
 
-items, slots   parallel arrays, from the top down. So is `details`, if metrics read more of a row than its item.
+items, slots   parallel arrays, from the top down. So are `details`, if metrics read more of a row than its item,
+               and `sides`, under interleaving.
 length         the last slot
 rows           the rows of the log that it was made from; 0 for an empty list
 merged         whether those rows are really several lists
@@ -31,6 +32,8 @@ def lists_of_rows(
     arrays = {"items": F.col("item_id"), "slots": F.col("slot")}
     if details:
         arrays["details"] = F.when(has_item, F.struct(*details))
+    if "side" in rows.columns:
+        arrays["sides"] = F.when(has_item, F.coalesce("side", F.lit(0).cast("byte")))
     # These are parallel only in a list that has them.
     arrays |= {f"{name}s": F.col(name) for name in present(["order_key", "moment"], rows)}
     packed = rows.groupBy(*layout.list_keys).agg(
@@ -60,7 +63,7 @@ def lists_of_arrays(rows: DataFrame, layout: Layout, partitions: int) -> DataFra
     size = F.coalesce(F.array_size("items"), F.lit(0))
     rows = rows.withColumn("content", F.xxhash64("items")).repartition(partitions, *layout.list_keys)
     lists = rows.groupBy(*layout.list_keys).agg(
-        F.max("items").alias("items"),
+        *(F.max(name).alias(name) for name in present(["items", "sides"], rows)),
         F.max(size).alias("length"),
         F.sum(size).cast("int").alias("rows"),
         *_of_whole_list(rows, size > 0, layout),

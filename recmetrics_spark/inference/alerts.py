@@ -92,7 +92,7 @@ def _is_about(cause: Row, gate: Row) -> bool:
 
 
 def _experiment_alerts(night: Night) -> list[Alert]:
-    statuses = {"invalid": "fail", "stop": "fail", "ship": "pass"}
+    statuses = {"invalid": "fail", "stop": "fail", "ship": "pass", "prefer": "pass"}
     return [
         Alert(
             statuses[each.decision],

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from recmetrics_spark.config.dates import spans
 from recmetrics_spark.inference.lift import FEWEST_USERS, Lift
@@ -30,17 +30,19 @@ class Progress:
 @dataclass(frozen=True)
 class ArmLifts:
     metric: Lift
-    guardrails: Sequence[Lift]
-    lists_per_user: Lift
+    guardrails: Sequence[Lift] = ()
+    # None under interleaving, where the two teams share every list.
+    lists_per_user: Lift | None = None
     # For each metric that is per list, the lift in its total per user.
-    totals: Mapping[str, Lift]
+    totals: Mapping[str, Lift] = field(default_factory=dict)
 
 
 def decide(arm: ArmLifts, progress: Progress) -> tuple[str, str]:
     """The decision and its reason."""
     name = arm.metric.metric
     if (users := arm.metric.fewest_users) < FEWEST_USERS:
-        return "continue", f"An arm has {users:,} of the {FEWEST_USERS} users that any decision needs."
+        who = "An arm" if arm.lists_per_user else "The test"
+        return "continue", f"{who} has {users:,} of the {FEWEST_USERS} users that any decision needs."
     least_loss = EARLY_LOSS if progress.days_to_minimum else 0
     if _stops(arm.metric, arm, least_loss):
         return "stop", f"{name} is significantly worse{f', by more than {least_loss:.0%}' if least_loss else ''}."
@@ -70,13 +72,13 @@ def _stops(lift: Lift, arm: ArmLifts, loss: float | None = None) -> bool:
 def _may_be_diluted(lift: Lift, arm: ArmLifts) -> bool:
     """Users who come back more often can do less with each list, and more in all."""
     total = arm.totals.get(lift.metric)
-    return total is not None and arm.lists_per_user.is_won() and not total.is_lost()
+    return bool(total and arm.lists_per_user and arm.lists_per_user.is_won() and not total.is_lost())
 
 
 def _may_be_concentrated(lift: Lift, arm: ArmLifts) -> bool:
     """The lists that are left can look better just because the others are gone."""
     total = arm.totals.get(lift.metric)
-    if total is None or not arm.lists_per_user.is_lost():
+    if not (total and arm.lists_per_user and arm.lists_per_user.is_lost()):
         return False
     # Fewer lists lower a total of costs by themselves, so that is no sign of a better model.
     is_cost = lift.sign * (lift.baseline.value or 0) < 0
@@ -88,7 +90,7 @@ def _doubt_from_lists(arm: ArmLifts) -> str | None:
         if lift.is_lost() and _may_be_diluted(lift, arm):
             return (
                 f"{lift.metric} is worse per list, but users get {_change(arm.lists_per_user)}more lists, and its "
-                "total per user is not clearly worse. The arm may be bringing users back, so judge it per user."
+                "total per user is not clearly worse. The arm may be bringing users back, so judge it by a user metric."
             )
     for lift in (arm.metric, *arm.guardrails):
         if arm.metric.is_won() and lift.is_won() and _may_be_concentrated(lift, arm):
@@ -100,8 +102,8 @@ def _doubt_from_lists(arm: ArmLifts) -> str | None:
     return None
 
 
-def _change(lift: Lift) -> str:
-    change = lift.numbers()["relative_difference"]
+def _change(lift: Lift | None) -> str:
+    change = lift and lift.values()["relative_difference"]
     return f"{abs(change):.1%} " if change else ""
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from recmetrics_spark.config.dates import spans
+from recmetrics_spark.config.experiment import CREDIT
 from recmetrics_spark.errors import quoted
 from recmetrics_spark.tables import Night, Row
 
@@ -12,6 +13,7 @@ _MOST_NAMED = 3
 _UNDECIDED = ("continue", "invalid")
 _HEADLINES = {
     "ship": "Ship {model}: it beats {baseline}.",
+    "prefer": "People prefer {model} to {baseline}.",
     "stop": "Stop {model}, and keep {baseline}.",
     "continue": "No decision yet on {model} against {baseline}.",
     "invalid": "The test of {model} against {baseline} is invalid.",
@@ -27,7 +29,7 @@ class Decision:
     size: str
     # Sentences: when it was reached, the dates that are skipped, and any segments that lose.
     remarks: list[str]
-    # All of it as sentences: the lift, the reason, the guardrails and the remarks.
+    # All of it as sentences: the lift, the reason, the other metrics and the remarks.
     details: list[str]
     # Whether the night before said otherwise.
     is_new: bool
@@ -44,11 +46,14 @@ def _decision(row: Row, night: Night) -> Decision:
     headline = _HEADLINES[row["decision"]].format(model=quoted([model]), baseline=quoted([row["baseline"]]))
     launch = notes.get("ended", {}).get(model)
     days = (launch or notes)["days"]
-    size = f"{row['users'] + row['baseline_users']:,} users in {days:,} day{'s' * (days != 1)}"
+    users = row["users"] + (0 if notes.get("interleaving") else row["baseline_users"])
+    size = f"{users:,} users in {days:,} day{'s' * (days != 1)}"
     looks = [look for look in notes["looks"] if look["model"] == model]
     reached_on = _reached_on(row["decision"], looks)
     remarks = [f"This decision was reached on {reached_on}, and has held since."] if reached_on and not launch else []
     remarks += _overturned(row["decision"], looks)
+    if row["decision"] == "prefer":
+        remarks.append("That says which ranking people like, and not what it earns.")
     if skipped := notes.get("skipped"):
         remarks.append(f"The test skips {spans(list(map(datetime.date.fromisoformat, skipped)))}.")
     if row["decision"] == "invalid":  # a lift would be quoted, whatever stood beside it
@@ -57,6 +62,7 @@ def _decision(row: Row, night: Night) -> Decision:
     else:
         remarks += _losses([loss for loss in notes["losses"] if loss["model"] == model], night.confidence)
         details = [f"{_lift(row, night.confidence)}, from {size}.", row["reason"], *_guardrails(model, night)]
+        details += _for_information(model, night) + _cuped(row)
     is_new = not looks or looks[-1]["decision"] != row["decision"]
     return Decision(model, row["decision"], headline, size, remarks, details + remarks, is_new, reached_on)
 
@@ -86,6 +92,17 @@ def _guardrails(model: str, night: Night) -> list[str]:
     ]
 
 
+def _for_information(model: str, night: Night) -> list[str]:
+    rows = [row for row in night.experiment if (row["model"], row["role"]) == (model, "info")]
+    return [f"{_lift(row, night.confidence)}." for row in rows[:_MOST_NAMED]]
+
+
+def _cuped(row: Row) -> list[str]:
+    if (share := row.get("variance_reduction") or 0) < 0.005:
+        return []
+    return [f"The nights before the start take {share:.0%} off the variance of {row['metric']}."]
+
+
 def _lift(row: Row, confidence: float) -> str:
     if row["difference"] is None:
         return f"{row['metric']} has no value to compare"
@@ -93,6 +110,10 @@ def _lift(row: Row, confidence: float) -> str:
     names = [f"{'relative_' * is_relative}{name}" for name in ("difference", "ci_low", "ci_high")]
     size, low, high = (row[name] if row[name] is None else _signed(row[name], is_relative) for name in names)
     interval = f" ({100 * confidence:g}% interval {low} to {high})" if low else ""
+    if (whole := row.get("uncapped_relative_difference")) is not None:
+        interval += f", or by {_signed(whole, True)} without its cap"
+    if row["metric"] == CREDIT:
+        return f"{CREDIT} is {size}{interval}" + " of what the baseline's items earn" * is_relative
     return f"{row['metric']} changes by {size}{interval}"
 
 

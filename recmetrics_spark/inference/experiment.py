@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from recmetrics_spark.config.experiment import Experiment
+from recmetrics_spark.config.user_metrics import LISTS_PER_USER
 from recmetrics_spark.inference.broken_nights import Traffic, lopsided_fault, outage_note
+from recmetrics_spark.inference.cuped import Covariates, adjusted
 from recmetrics_spark.inference.decision_rules import ArmLifts, Progress, decide, left_out_note
 from recmetrics_spark.inference.estimates import Key
 from recmetrics_spark.inference.lift import FEWEST_USERS, Lift
@@ -13,7 +15,10 @@ from recmetrics_spark.inference.sequential import ConfidenceSequence
 from recmetrics_spark.inference.sums import Sums, mean_of
 from recmetrics_spark.tables import OVERALL, SCHEMAS, Row
 
-LISTS_PER_USER = "lists_per_user"
+
+def uncapped(metric: str) -> str:
+    """What a user metric is called among the sums, without its cap."""
+    return f"{metric} uncapped"
 
 
 @dataclass(frozen=True)
@@ -23,16 +28,20 @@ class Evidence:
     plan: Experiment
     baseline: str
     confidence: float
-    # By metric: higher or lower.
+    # For each metric that is per list: higher or lower.
     better: Mapping[str, str]
+    # Those of LISTS_PER_USER are over all the users of an arm.
     sums: Mapping[Key, Sums]
-    # By arm, over all its users: their lists that were not empty.
-    lists_per_user: Mapping[str, Sums]
     sizes: ArmSizes
     progress: Progress
     traffic: Traffic = field(default_factory=dict)
     # The arms that have left the test, and are judged no more.
     ended: Collection[str] = ()
+    # For the metrics that have earlier nights.
+    covariates: Mapping[Key, Covariates] = field(default_factory=dict)
+    caps: Mapping[str, float] = field(default_factory=dict)
+    # Then a user who got no list counts for a metric that is per list too.
+    has_assignments: bool = False
 
     @property
     def shares(self) -> dict[str, float]:
@@ -41,6 +50,29 @@ class Evidence:
     @property
     def arms(self) -> list[str]:
         return [arm for arm in self.shares if arm != self.baseline]
+
+    def overall(self, metric: str) -> dict[str, Sums]:
+        """By arm, before CUPED. A user with no value counts as a y and x of 0, unless too few have one."""
+        own = {arm: self.sums.get(_overall(arm, metric), Sums()) for arm in self.plan.arms}
+        counts_all = self.has_assignments or any(key.metric == metric for key in self.covariates)
+        if metric not in self.plan.labels or not counts_all or _are_too_few(own):
+            return own
+        return {arm: replace(own[arm], clusters=lists.clusters) for arm, lists in self.overall(LISTS_PER_USER).items()}
+
+    def after_cuped(self, metric: str) -> dict[str, Sums]:
+        own = self.overall(metric)
+        if _are_too_few(own) or _overall(self.baseline, metric) not in self.covariates:
+            return own
+        arms = [(sums, self.covariates[_overall(arm, metric)]) for arm, sums in own.items()]
+        return dict(zip(own, adjusted(arms), strict=True))
+
+
+def _overall(arm: str, metric: str) -> Key:
+    return Key(arm, OVERALL, OVERALL, metric)
+
+
+def _are_too_few(arms: Mapping[str, Sums]) -> bool:
+    return any(sums.clusters < FEWEST_USERS for sums in arms.values())
 
 
 def experiment_rows(evidence: Evidence) -> list[Row]:
@@ -56,7 +88,13 @@ def experiment_rows(evidence: Evidence) -> list[Row]:
             sentences = [reason, *outage_note(evidence.traffic, arm, evidence.baseline)]
         reason = " ".join(sentences + left_out_note(evidence.progress))
         verdict = {"split_p_value": split_p_value, "decision": decision, "reason": reason}
-        roles = {"metric": [lifts.metric], "guardrail": lifts.guardrails, "check": [lifts.lists_per_user]}
+        for_info = [name for name in evidence.plan.user_metrics if name not in evidence.plan.metrics]
+        roles = {
+            "metric": [lifts.metric],
+            "guardrail": lifts.guardrails,
+            "info": [_overall_lift(evidence, arm, name) for name in for_info],
+            "check": [_overall_lift(evidence, arm, LISTS_PER_USER)],
+        }
         rows += [_row(evidence, arm, role, lift) | verdict for role, own in roles.items() for lift in own]
     return rows
 
@@ -66,8 +104,8 @@ def segment_lifts(evidence: Evidence) -> Iterator[tuple[Key, Lift]]:
     for metric in evidence.plan.metrics:
         keys = [key for key in evidence.sums if key.metric == metric and key.segment != OVERALL]
         keys = sorted(key for key in keys if key.model in evidence.arms)
-        tests = sum(_lift(evidence, key, 1).fewest_users >= FEWEST_USERS for key in keys)
-        yield from ((key, _lift(evidence, key, max(tests, 1))) for key in keys)
+        tests = sum(_segment_lift(evidence, key, 1).fewest_users >= FEWEST_USERS for key in keys)
+        yield from ((key, _segment_lift(evidence, key, max(tests, 1))) for key in keys)
 
 
 def segment_rows(lifts: Iterable[tuple[Key, Lift]], baseline: str) -> list[Row]:
@@ -86,37 +124,53 @@ def segment_losses(lifts: Iterable[tuple[Key, Lift]], baseline: str) -> list[Row
 
 def _row(evidence: Evidence, arm: str, role: str, lift: Lift) -> Row:
     names = {"model": arm, "baseline": evidence.baseline, "role": role}
-    return dict.fromkeys(SCHEMAS["experiment"]) | names | lift.numbers()
+    row, metric = dict.fromkeys(SCHEMAS["experiment"]) | names | lift.numbers(), lift.metric
+    if _overall(arm, metric) in evidence.covariates:
+        plain = evidence.overall(metric)
+        error = replace(lift, arm=plain[arm], baseline=plain[evidence.baseline]).numbers().get("std_error")
+        row["variance_reduction"] = 1 - (row["std_error"] / error) ** 2 if error else None
+    if metric in evidence.caps:
+        whole = _overall_lift(evidence, arm, uncapped(metric)).values()
+        row |= {"cap": evidence.caps[metric], "uncapped_relative_difference": whole.get("relative_difference")}
+    return row
 
 
 def _lifts(evidence: Evidence, arm: str) -> ArmLifts:
-    tests = len(evidence.plan.arms) - 1
-    lifts = [_lift(evidence, Key(arm, OVERALL, OVERALL, metric), tests) for metric in evidence.plan.metrics]
-    ours, theirs = (evidence.lists_per_user[name] for name in (arm, evidence.baseline))
-    sequence = _sequence(evidence, ours.clusters + theirs.clusters, tests)
+    lifts = [_as_planned(evidence, _overall_lift(evidence, arm, metric)) for metric in evidence.plan.metrics]
+    lists = _overall_lift(evidence, arm, LISTS_PER_USER)
     totals = {
         lift.metric: replace(
             lift,
-            arm=mean_of(lift.arm.y, lift.arm.yy, ours.clusters),
-            baseline=mean_of(lift.baseline.y, lift.baseline.yy, theirs.clusters),
-            sequence=sequence,
+            arm=mean_of(lift.arm.y, lift.arm.yy, lists.arm.clusters),
+            baseline=mean_of(lift.baseline.y, lift.baseline.yy, lists.baseline.clusters),
+            sequence=lists.sequence,
         )
         for lift in lifts
+        if lift.metric in evidence.plan.labels
     }
-    return ArmLifts(lifts[0], lifts[1:], Lift(LISTS_PER_USER, ours, theirs, sequence), totals)
+    return ArmLifts(lifts[0], lifts[1:], lists, totals)
 
 
-def _lift(evidence: Evidence, key: Key, tests: int) -> Lift:
-    ours, theirs = _both_arms(evidence, key)
+def _overall_lift(evidence: Evidence, arm: str, metric: str) -> Lift:
+    sums = evidence.after_cuped(metric)
+    ours, theirs = sums[arm], sums[evidence.baseline]
+    return Lift(metric, ours, theirs, _sequence(evidence, ours.clusters + theirs.clusters, len(sums) - 1))
+
+
+def _segment_lift(evidence: Evidence, key: Key, tests: int) -> Lift:
+    both = (key.model, evidence.baseline)
+    ours, theirs = (evidence.sums.get(key._replace(model=model), Sums()) for model in both)
     # A segment value is as far along its share of the planned users as the whole test is.
-    users = sum(arm.clusters for arm in _both_arms(evidence, key._replace(segment=OVERALL, segment_value=OVERALL)))
-    sign = 1 if evidence.better[key.metric] == "higher" else -1
-    tolerated = evidence.plan.guardrails.get(key.metric)
-    return Lift(key.metric, ours, theirs, _sequence(evidence, users, tests), sign, tolerated)
+    users = sum(evidence.sums.get(_overall(model, key.metric), Sums()).clusters for model in both)
+    return _as_planned(evidence, Lift(key.metric, ours, theirs, _sequence(evidence, users, tests)))
 
 
-def _both_arms(evidence: Evidence, key: Key) -> list[Sums]:
-    return [evidence.sums.get(key._replace(model=model), Sums()) for model in (key.model, evidence.baseline)]
+def _as_planned(evidence: Evidence, lift: Lift) -> Lift:
+    """With its better direction, and the loss that it tolerates."""
+    plan = evidence.plan
+    better = {**evidence.better, **{name: metric.better for name, metric in plan.user_metrics.items()}}
+    sign = -1 if better.get(lift.metric) == "lower" else 1
+    return replace(lift, sign=sign, tolerated=plan.guardrails.get(lift.metric))
 
 
 def _sequence(evidence: Evidence, users: float, tests: int) -> ConfidenceSequence:

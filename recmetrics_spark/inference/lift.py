@@ -14,7 +14,7 @@ FEWEST_USERS = 100
 
 @dataclass(frozen=True)
 class Lift:
-    """The two arms share no users."""
+    """The two arms share no users, unless there is a `covariance`."""
 
     metric: str
     arm: Sums
@@ -24,6 +24,8 @@ class Lift:
     sign: int = 1
     # Of a guardrail: the loss that it may take, as a share of the baseline's value.
     tolerated: float | None = None
+    # Of the two values, where they are of the same users.
+    covariance: float = 0
 
     @property
     def fewest_users(self) -> int:
@@ -50,7 +52,11 @@ class Lift:
         share = (self.tolerated or 0) if loss is None else loss
         kept = 1 - self.sign * math.copysign(share, theirs)
         lead = 0.0 if math.isclose(ours, kept * theirs, rel_tol=TIE) else self.sign * (ours - kept * theirs)
-        return lead, math.sqrt(self._variances[0] + kept * kept * self._variances[1])
+        return lead, self._error(*self._variances, kept)
+
+    def _error(self, our_variance: float, their_variance: float, kept: float = 1) -> float:
+        """Of the arm's value less `kept` times the baseline's."""
+        return math.sqrt(max(our_variance + kept * kept * their_variance - 2 * kept * self.covariance, 0))
 
     def is_lost(self, loss: float | None = None) -> bool:
         margin = self.margin(loss)
@@ -75,28 +81,31 @@ class Lift:
 
     def numbers(self) -> Row:
         """Its values, with their intervals."""
-        row = self.values()
-        if self._variances is None:
+        row, ours, theirs = self.values(), self.arm.value, self.baseline.value
+        if ours is None or theirs is None or self._variances is None:
             return row
-        ours, theirs, difference = row["value"], row["baseline_value"], row["difference"]
-        error, critical_value = math.sqrt(sum(self._variances)), self.sequence.critical_value
+        difference = row["difference"]
+        error, critical_value = self._error(*self._variances), self.sequence.critical_value
         return row | {
             "std_error": error,
             "ci_low": difference - critical_value * error,
             "ci_high": difference + critical_value * error,
             "p_value": self.sequence.p_value(difference, error),
             "detectable": self.sequence.detectable * error,
-            **_fieller_interval(ours, theirs, *self._variances, critical_value),
+            **_fieller_interval(ours, theirs, *self._variances, self.covariance, critical_value),
         }
 
 
-def _fieller_interval(ours: float, theirs: float, our_variance: float, their_variance: float, critical: float) -> Row:
+def _fieller_interval(
+    ours: float, theirs: float, our_variance: float, their_variance: float, covariance: float, critical: float
+) -> Row:
     """Of the relative difference. It has no bounds while the baseline's value may be 0."""
     if critical * math.sqrt(their_variance) >= abs(theirs):
         return {}
     ratio = ours / theirs
-    our_noise, their_noise = (variance / theirs / theirs for variance in (our_variance, their_variance))
-    firmness = 1 - critical * critical * their_noise
-    half_width = critical * math.sqrt(ratio * ratio * their_noise + firmness * our_noise)
-    ends = (math.copysign(1, theirs) * ((ratio + side * half_width) / firmness - 1) for side in (-1, 1))
+    our_noise, their_noise, shared = (each / theirs / theirs for each in (our_variance, their_variance, covariance))
+    firmness, centre = 1 - critical * critical * their_noise, ratio - critical * critical * shared
+    noise = ratio * ratio * their_noise + firmness * our_noise - (ratio + centre) * shared
+    half_width = critical * math.sqrt(max(noise, 0))
+    ends = (math.copysign(1, theirs) * ((centre + side * half_width) / firmness - 1) for side in (-1, 1))
     return dict(zip(("relative_ci_low", "relative_ci_high"), sorted(ends), strict=True))

@@ -31,6 +31,10 @@ CAUSES = {
     ),
     "bad_target_propensity": ("is not a chance from 0 to 1", "Give one for each item of the shadow."),
     "no_propensity": ("is no column of a served model's rows", "Add it, or use reward(estimator=position)."),
+    "bad_team": (
+        "is neither side of `interleaving`",
+        "Log its `baseline`, its `challenger` or null for each item; beside `items`, in an array as long.",
+    ),
     "served_twice": (
         "has lists of several models of `served_by`",
         "Set `unit` to the columns that identify a list, or take the shadow out of `served_by`.",

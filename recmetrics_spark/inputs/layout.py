@@ -24,6 +24,8 @@ class Frames:
     history: DataFrame | None = None
     catalog: DataFrame | None = None
     users: DataFrame | None = None
+    assignments: DataFrame | None = None
+    outcomes: DataFrame | None = None
     # What reading found amiss in their files.
     warnings: tuple[str, ...] = ()
 
@@ -101,7 +103,8 @@ def layout_of(frames: Frames, options: Options) -> Layout:
     has_user = USER in {**unit, **link} or (
         not is_related_items and any(fields.get(USER) for fields in [*lists, events])
     )
-    everything = [*lists, events, *(f for name in ("history", "catalog", "users") for f in frames.fields(name))]
+    others = ("history", "catalog", "users", "assignments", "outcomes")
+    everything = [*lists, events, *(fields for name in others for fields in frames.fields(name))]
     integer_ids = {
         column
         for name, column in {**unit, "item_id": "item_id"}.items()

@@ -8,6 +8,7 @@ from pyspark.sql import types as T
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.selection import Selection
 from recmetrics_spark.inputs import oddities
+from recmetrics_spark.inputs.experiment import add_sides
 from recmetrics_spark.inputs.fields import Field
 from recmetrics_spark.inputs.layout import ERROR_LINE, USER, Layout
 from recmetrics_spark.inputs.named_columns import add_named_columns
@@ -60,13 +61,19 @@ def typed_recommendations(
     arrays = place = None
     if fields.get("items") and not (order and fields.get("item_id")):
         items = typer.item_array()
+        if selection.interleaving:
+            add_sides(typer, selection.interleaving, has_arrays=True)
         arrays = None if selection.needs("propensity") else _as_arrays(typer, items)
         place = typer.entries_of(items)
         columns["slot"] = f"{place} + 1"
+        if sides := columns.pop("sides", None):
+            columns["side"] = f"get({sides}, {place})"
         # Two arrays that differ are two lists, even if one is the start of the other.
         columns["request"] = f"if({place} = 0, xxhash64({columns.get('request', '0L')}, {items}), null)"
     else:
         typer.ids({"item_id": "item_id"})
+        if selection.interleaving:
+            add_sides(typer, selection.interleaving, has_arrays=False)
         fix = "Lists need an order: `position`, `rank`, `score`, or an array `items`. Name one with `columns`."
         with typer.going_on():
             _add_order(typer, order or "score", fields.scalar(order or "score", fix), options.first_position)

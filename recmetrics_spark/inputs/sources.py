@@ -1,6 +1,6 @@
 """Reads configured sources into frames. What several of them share is read once."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 from pyspark.sql import DataFrame, SparkSession
@@ -31,11 +31,13 @@ _SAMPLED_FILES = 8
 _PLACE_KEYS = {"path", "table", "format", "options", "names", "model"}
 
 
-def read_inputs(spark: SparkSession, inputs: Inputs, options: Options, cache: Cache) -> Frames:
+def read_inputs(
+    spark: SparkSession, inputs: Inputs, options: Options, cache: Cache, more_sql: Sequence[str] = ()
+) -> Frames:
     """Sources that give the same rows and columns give the very same DataFrame. Dates are filled in."""
     used: dict[Hashable, frozenset[str]] = {}
     for name, source in inputs.sources():
-        used[_place(source)] = used.get(_place(source), frozenset()) | used_names(name, source, options)
+        used[_place(source)] = used.get(_place(source), frozenset()) | used_names(name, source, options, more_sql)
     reader = SourceReader()
     plain: dict[int, DataFrame] = {}
     parts, others, warnings = [], {}, []

@@ -9,11 +9,10 @@ from recmetrics_spark.metrics.registry import Metric, Top, Value
 from recmetrics_spark.metrics.spark import F
 from recmetrics_spark.names import identifier
 from recmetrics_spark.sql import Expression, Reference, Span, literal, parsed
-from recmetrics_spark.sql.aggregates import aggregates_of, outside_aggregates, restricted
+from recmetrics_spark.sql.aggregates import BY_ROW_ORDER, aggregates_of, outside_aggregates, restricted
 
 OWN_COLUMNS = ("item_id", "slot", "grade", "hit")
 INPUTS = ("catalog", "recommendations", "interactions")
-_BY_ROW_ORDER = ("first", "first_value", "last", "last_value")
 
 
 def input_of(reference: Reference) -> str | None:
@@ -72,7 +71,7 @@ def _checked(sql: str, what: str) -> Expression:
             f"{what}: {quoted([sql])} is no aggregate: {'.'.join(loose[0].parts)} has a value for each item of a "
             "list. Put it inside sum(), avg(), count_if() or the like."
         )
-    if unordered := [call.name for call in aggregates_of(expression) if call.name in _BY_ROW_ORDER]:
+    if unordered := [call.name for call in aggregates_of(expression) if call.name in BY_ROW_ORDER]:
         raise ConfigError(
             f"{what}: a list's rows have no order, so {unordered[0]}() could give any item. "
             "Use min_by(VALUE, slot) for the top one, or max_by for the last."

@@ -1,31 +1,27 @@
-"""An A/B test on one date: the stored nights since its start, added up and judged."""
+"""A test on one date: the stored nights since its start, added up and judged."""
 
 import datetime
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from recmetrics_spark.config import dates
 from recmetrics_spark.config.base import config_error
-from recmetrics_spark.config.experiment import Experiment, unknown_arms
+from recmetrics_spark.config.definition import experiment_definitions
+from recmetrics_spark.config.experiment import CREDIT, Experiment, Interleaving, unknown_arms
 from recmetrics_spark.config.job import JobConfig
-from recmetrics_spark.engine import nightly_sums
 from recmetrics_spark.engine.details import Details
-from recmetrics_spark.engine.score import Fields
-from recmetrics_spark.engine.totals import read_totals
+from recmetrics_spark.engine.experiment_sums import rows_by_team
 from recmetrics_spark.inference.decision_rules import Progress
-from recmetrics_spark.inference.experiment import Evidence, experiment_rows, segment_lifts, segment_losses, segment_rows
-from recmetrics_spark.inference.labels import better_in
+from recmetrics_spark.inference.experiment import experiment_rows, segment_lifts, segment_losses, segment_rows
+from recmetrics_spark.inference.interleaving import Duel, credit_by_segment, credit_row
 from recmetrics_spark.inference.launch import Launch, Morning, launches
-from recmetrics_spark.names import matching, spelt_as_in
-from recmetrics_spark.pooling.arms import is_counted, presence_in
+from recmetrics_spark.names import spelt_as_in
+from recmetrics_spark.pooling.ab_test import evidence_of, wanted_of_nights
+from recmetrics_spark.pooling.interleaving import credits_in
 from recmetrics_spark.pooling.nights import Objection, Wanted, explained_dates, objection_to, read_nights
 from recmetrics_spark.pooling.pool import Pool, despite_reruns
 from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.spark.frames import stacked
 from recmetrics_spark.store.results import ResultStore
 from recmetrics_spark.tables import LIFT, Night, Row, is_overall
 
@@ -37,37 +33,40 @@ _MOST_LOSSES_KEPT = 100
 def judge_tonight(night: Night, details: Details, config: JobConfig, cache: Cache) -> list[str]:
     """Fills in the night's experiment, if one is running, and returns warnings."""
     plan, date = config.experiment, night.date
-    if not (plan and date and config.output and plan.runs_on(date)):
+    if not (plan and date and config.output):
         return []
+    digests = experiment_definitions(plan, config.evaluate, config.inputs)
+    night.sums["experiment"] = (
+        digests if plan.runs_on(date) else {name: digests[name] for name in plan.user_metrics_on(date)}
+    )
+    if not plan.runs_on(date):
+        return []
+    if plan.interleaving:
+        night.sums["teams"] = rows_by_team(details.inputs.census, plan.interleaving)
     store = ResultStore(config.output.path)
     log.info("Adding up the experiment since %s", plan.start)
 
     def attempt() -> list[str]:
         stored, unread = read_nights(store, dates.days_between(plan.start, date)[:-1])
-        places = [(row["model"], row["segment"], row["segment_value"]) for row in night.rows_of(plan.metric)]
-        pool = Pool(details.spark, store, stored, night, places, cache)
-        return pool.unmixed(lambda: add_experiment(night, config, pool, details, unread))
+        places = list({(row["model"], row["segment"], row["segment_value"]) for row in night.metrics})
+        pool = Pool(details.spark, store, stored, night, places, cache, details.stored_sums())
+        return pool.unmixed(lambda: add_experiment(night, config, pool, unread))
 
     return despite_reruns(attempt)
 
 
 def add_experiment(
-    night: Night,
-    config: JobConfig,
-    pool: Pool,
-    tonight: Details | None = None,
-    unread: Mapping[datetime.date, Objection] | None = None,
+    night: Night, config: JobConfig, pool: Pool, unread: Mapping[datetime.date, Objection] | None = None
 ) -> list[str]:
-    """Fills in `experiment` and its notes, and returns warnings. `tonight` is the last night, if not yet stored.
+    """Fills in the test's tables and notes, and returns warnings.
 
     A date that cannot be used is left out and named. An error would lose tonight too.
     """
-    assert config.experiment and night.date and night.baseline
-    arms = _arms(config.experiment, pool, is_whole=not unread)
-    plan, baseline = config.experiment.model_copy(update={"arms": arms}), spelt_as_in(arms, night.baseline)
+    assert config.experiment and night.date
+    plan, baseline = _with_arms(config.experiment, night, pool, is_whole=not unread)
     before = {each.run.date: each.night for each in pool.nights if each.run.date < night.date}
     mornings = [_morning(each, plan, pool, is_past=True) for each in before.values()]
-    ended = launches([*mornings, _morning(pool.last, plan, pool, is_past=False)], arms, baseline)
+    ended = launches([*mornings, _morning(pool.last, plan, pool, is_past=False)], plan.arms, baseline)
     warnings: list[str] = []
     night.experiment, night.experiment_segments = [], []
     night.experiment_notes = {
@@ -78,28 +77,42 @@ def add_experiment(
         "skipped": [str(date) for date in sorted(set(plan.skip)) if plan.start <= date <= night.date],
         "losses": [],
         "looks": [look for each in before.values() for look in _looks(each, plan, pool)],
-    }
-    if len(ended) < len(arms) - 1:
+    } | ({"interleaving": plan.interleaving.model_dump()} if plan.interleaving else {})
+    if len(ended) < len(plan.arms) - 1:
         objections = {**(unread or {}), **_objections(config, plan, pool)}
         usable = replace(pool, nights=[each for each in pool.nights if each.run.date not in objections])
         left_out = {date: objection for date, objection in objections.items() if date not in plan.skip}
-        evidence, warnings = _evidence(night, config, plan, usable, tonight, list(left_out), list(ended))
-        night.experiment = experiment_rows(evidence)
-        night.experiment_notes["days"] = evidence.progress.days
-        lifts = list(segment_lifts(evidence))
+        days = set(dates.days_between(plan.start, night.date)) - {*plan.skip, *left_out}
+        days_left = (plan.end - night.date).days if plan.end else None
+        progress = Progress(len(days), plan.min_days, days_left, list(left_out))
+        if plan.interleaving:
+            duel = _duel(config, plan, plan.interleaving, usable, progress)
+            night.experiment, lifts = [credit_row(duel)], list(credit_by_segment(duel))
+        else:
+            evidence, warnings = evidence_of(night, config, plan, usable, progress, list(ended))
+            night.experiment, lifts = experiment_rows(evidence), list(segment_lifts(evidence))
         night.experiment_segments = segment_rows(lifts, baseline)
-        night.experiment_notes["losses"] = segment_losses(lifts, baseline)[:_MOST_LOSSES_KEPT]
+        night.experiment_notes |= {"days": len(days), "losses": segment_losses(lifts, baseline)[:_MOST_LOSSES_KEPT]}
         if left_out:
             warnings.append(" ".join(["The experiment leaves out some dates.", *explained_dates(left_out)]))
     for arm, launch in ended.items():
         _repeat(arm, launch, before[launch.decided_on], night, pool)
-    night.experiment.sort(key=lambda row: list(arms).index(row["model"]))
+    night.experiment.sort(key=lambda row: list(plan.arms).index(row["model"]))
     return warnings
+
+
+def _with_arms(plan: Experiment, night: Night, pool: Pool, is_whole: bool) -> tuple[Experiment, str]:
+    """The plan, and its baseline. To a launch and to the daily looks, two teams are as two arms."""
+    if teams := plan.interleaving:
+        halves = dict.fromkeys([teams.baseline, teams.challenger], 0.5)
+        return plan.model_copy(update={"arms": halves, "metric": CREDIT}), teams.baseline
+    arms = _arms(plan, pool, is_whole)
+    return plan.model_copy(update={"arms": arms}), spelt_as_in(arms, night.baseline or "")
 
 
 def _objections(config: JobConfig, plan: Experiment, pool: Pool) -> dict[datetime.date, Objection]:
     """A skipped date only has to say who was in which arm."""
-    of_counted, of_skipped = Wanted(config, plan.metrics, counts_lists=True), Wanted(config, [])
+    of_counted, of_skipped = wanted_of_nights(config, plan, plan.metrics), Wanted(config, [])
     return {
         each.run.date: found
         for each in pool.nights
@@ -107,60 +120,12 @@ def _objections(config: JobConfig, plan: Experiment, pool: Pool) -> dict[datetim
     }
 
 
-def _evidence(
-    night: Night,
-    config: JobConfig,
-    plan: Experiment,
-    pool: Pool,
-    tonight: Details | None,
-    left_out: Sequence[datetime.date],
-    ended: Sequence[str],
-) -> tuple[Evidence, list[str]]:
-    assert night.date
-    labels = pool.last.sums["labels"]
-    fields = {name: [field for field in labels[name]["fields"] if field in ("n", "y", "x")] for name in plan.metrics}
-    counted_nights = [each.night for each in pool.nights if each.run.date not in plan.skip]
-    segments = [
-        name
-        for name in config.evaluate.segments
-        if all(matching(name, each.sums["segments"]) for each in counted_nights)
-    ]
-    rows, counted = _rows(pool, tonight, fields, segments), is_counted(plan.skip)
-    partitions = max(pool.partitions, tonight.inputs.partitions if tonight else 1)
-    totals = nightly_sums.pooled_totals(rows.where(counted), fields, list(plan.arms), segments, None, partitions)
-    sums, _ = read_totals(row.asDict(recursive=True) for row in totals.collect())
-    shares = {arm: share for arm, share in plan.arms.items() if arm not in ended}
-    presence = presence_in(rows.repartition(partitions, "cluster"), list(plan.arms), shares, counted)
-    days = set(dates.days_between(plan.start, night.date)) - {*plan.skip, *left_out}
-    evidence = Evidence(
-        plan,
-        spelt_as_in(plan.arms, night.baseline or ""),
-        night.confidence,
-        {metric: better_in(night, metric) for metric in plan.metrics},
-        sums,
-        presence.lists_per_user,
-        presence.users if presence.users.distinct_users else presence.anonymous,
-        Progress(len(days), plan.min_days, (plan.end - night.date).days if plan.end else None, left_out),
-        presence.traffic,
-        ended,
-    )
-    if presence.users.distinct_users and presence.anonymous.is_uneven(shares):
-        return evidence, [
-            f"Units with no user are not split as the experiment plans: {presence.anonymous.against_plan(shares)}. "
-            "They count in its metrics, and can favour an arm. Leave them out with a `filter` on the recommendations."
-        ]
-    return evidence, []
-
-
-def _rows(pool: Pool, tonight: Details | None, fields: Fields, segments: list[str]) -> DataFrame:
-    """The sums of all nights, each row with its `run_date`."""
-    if tonight is None:
-        return pool.sums(fields, segments)
-    rows = tonight.stored_sums().withColumn("run_date", F.lit(pool.last.date))
-    if not pool.nights:
-        return rows
-    earlier = pool.sums(fields, segments)
-    return stacked([earlier, rows.select(earlier.columns)])
+def _duel(config: JobConfig, plan: Experiment, teams: Interleaving, pool: Pool, progress: Progress) -> Duel:
+    nights = [each.night for each in pool.nights] + [pool.last] * (pool.tonight is not None)
+    counted = [each for each in nights if each.date not in plan.skip]
+    without_teams = [each.date for each in counted if each.date and not all(each.sums["teams"].values())]
+    credits = credits_in(pool, pool.shared_segments(config.evaluate.segments, plan.skip), plan.skip)
+    return Duel(teams, credits, plan.planned_users, config.evaluate.confidence, progress, without_teams)
 
 
 def _arms(plan: Experiment, pool: Pool, is_whole: bool) -> dict[str, float]:
@@ -192,10 +157,15 @@ def _morning(night: Night, plan: Experiment, pool: Pool, is_past: bool) -> Morni
     for row in filter(is_overall, night.metrics):
         arm = spelt_as_in(plan.arms, pool.model(row["model"]))
         users[arm] = max(users.get(arm, 0), row["clusters"] or 0)
+    if plan.interleaving:
+        users = night.sums.get("teams", {})
     # What a night only repeated is no decision of its own.
     repeated = night.experiment_notes.get("ended", {})
     said = [row for row in _said(night, plan, pool) if is_past and row["model"] not in repeated]
-    return Morning(night.date, None if night.date in plan.skip else users, {r["model"]: r["decision"] for r in said})
+    decisions = {row["model"]: "ship" if row["decision"] == "prefer" else row["decision"] for row in said}
+    # A night that was run without the test's section did not look for teams.
+    proves_nothing = night.date in plan.skip or (plan.interleaving and not users)
+    return Morning(night.date, None if proves_nothing else users, decisions)
 
 
 def _repeat(arm: str, launch: Launch, decided: Night, night: Night, pool: Pool) -> None:
@@ -210,5 +180,6 @@ def _repeat(arm: str, launch: Launch, decided: Night, night: Night, pool: Pool) 
     night.experiment_segments += own(pool.store.table(run, "experiment_segments").to_pylist())
     notes["losses"] += own(then["losses"])
     notes["guardrails"] = then["guardrails"] | notes["guardrails"]
+    notes |= {key: then[key] for key in ("user_metrics", "pre_days") if key in then and key not in notes}
     notes["days"] = max(notes["days"], then["days"])
     notes.setdefault("ended", {})[arm] = {"days": then["days"], "losers": list(launch.losers)}

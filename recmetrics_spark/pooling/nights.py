@@ -2,8 +2,8 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import pyarrow.compute as pc
@@ -40,6 +40,8 @@ class Wanted:
     counts_wins: bool = False
     # Whether each user's lists and events are.
     counts_lists: bool = False
+    # What a night stores only for its test, each with its digest.
+    of_experiment: Mapping[str, str] = field(default_factory=dict)
 
 
 # What is wrong with a date, and the fix, in which {them} stands for the dates.
@@ -90,6 +92,8 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
     add_definitions(expected, config.evaluate, config.inputs)
     if other := dict.fromkeys(row["metric"] for row, same in zip(stored, expected, strict=True) if row != same):
         return f"{quoted(other)} had another `definition` than in this config", _AGAIN
+    if absent := [name for name, same in wanted.of_experiment.items() if note.get("experiment", {}).get(name) != same]:
+        return f"{quoted(absent)} was not stored as this config defines it", _AGAIN
     if absent := [name for name in wanted.segments if not matching(name, note["segments"])]:
         return f"there was no segment {quoted(absent)}", _AGAIN + ", or leave that segment out"
     if last.sums and note["cluster"] != last.sums["cluster"]:

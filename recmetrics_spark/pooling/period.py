@@ -89,7 +89,7 @@ def _store_of(config: JobConfig) -> ResultStore:
 
 def _labels(config: JobConfig, nights: list[StoredNight]) -> list[str]:
     usual = [row["metric"] for row in nights[-1].night.metrics]
-    deciding = config.experiment.metrics if config.experiment and _is_the_experiment(config, nights) else []
+    deciding = config.experiment.labels if config.experiment and _is_the_experiment(config, nights) else []
     return config.evaluate.metrics or list(dict.fromkeys([*usual, *deciding]))
 
 

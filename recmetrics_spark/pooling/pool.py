@@ -1,6 +1,7 @@
 """The large tables of several stored nights as Spark frames, under one spelling of each name."""
 
-from collections.abc import Callable, Sequence
+import datetime
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -12,10 +13,11 @@ from recmetrics_spark.engine import nightly_sums
 from recmetrics_spark.engine.score import Fields
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.layout import segment_column
-from recmetrics_spark.names import name_key, respelt
+from recmetrics_spark.names import matching, name_key, respelt
 from recmetrics_spark.pooling.nights import StoredNight
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
+from recmetrics_spark.spark.frames import present, stacked
 from recmetrics_spark.spark.partitions import partition_count
 from recmetrics_spark.store import files, large_tables
 from recmetrics_spark.store.results import ResultStore
@@ -38,6 +40,8 @@ class Pool:
     last: Night
     last_places: Sequence[tuple[str, str, str]]
     cache: Cache
+    # The sums of the last night, if that is not stored yet.
+    tonight: DataFrame | None = None
 
     @cached_property
     def model_names(self) -> dict[str, str]:
@@ -56,13 +60,25 @@ class Pool:
     def partitions(self) -> int:
         return partition_count(self.spark, sum(each.sums.rows for each in self.nights if each.sums))
 
-    def sums(self, fields: Fields, segments: Sequence[str]) -> DataFrame:
-        locations = [location for each in self.nights if each.sums for location in each.sums.locations]
-        rows = large_tables.read_parquet(self.spark, locations, nightly_sums.schema(fields, segments), self.cache)
-        rows = _with_run_date(rows)
+    def shared_segments(self, segments: Sequence[str], skip: Collection[datetime.date]) -> list[str]:
+        """Those that every night has, but for the skipped ones."""
+        notes = [each.night.sums for each in self.nights if each.run.date not in skip]
+        return [name for name in segments if all(matching(name, note["segments"]) for note in notes)]
+
+    def sums(self, fields: Fields, segments: Sequence[str], more: Sequence[str] = ()) -> DataFrame:
+        """Of all nights, each row with its `run_date`. `more` are further columns, with their types."""
+        schema = ", ".join([nightly_sums.schema(fields, segments), *more])
+        if locations := [location for each in self.nights if each.sums for location in each.sums.locations]:
+            rows = _with_run_date(large_tables.read_parquet(self.spark, locations, schema, self.cache))
+        else:
+            rows = self.spark.createDataFrame([], f"{schema}, run_date date").limit(0)
         for segment in segments:
             rows = _renamed(rows, segment_column(segment), self.value_names(segment))
-        return _renamed(rows, "model", self.model_names)
+        rows = _renamed(rows, "model", self.model_names)
+        if self.tonight is None:
+            return rows
+        tonight = self.tonight.withColumn("run_date", F.lit(self.last.date))
+        return stacked([rows, tonight.select(present(rows.columns, tonight))])
 
     def table(self, name: str, nights: Sequence[StoredNight], schema: str | None = None) -> DataFrame:
         locations = [location for each in nights for location in self.store.files_of(each.run, name).locations]

@@ -78,8 +78,9 @@ def print_night(console: Console, night: Night) -> None:
 def _print_experiment(console: Console, night: Night) -> None:
     if sentence := undecided(night):
         console.print(Text(sentence), soft_wrap=True)
+    design = "Interleaving" if night.experiment_notes.get("interleaving") else "A/B test"
     for each in decisions(night):
-        _print_answer(console, f"A/B test: {each.headline}", each.details)
+        _print_answer(console, f"{design}: {each.headline}", each.details)
 
 
 def _print_answer(console: Console, headline: str, details: list[str]) -> None:

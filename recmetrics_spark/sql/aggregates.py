@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from recmetrics_spark.sql import Call, Expression, Reference, Span
 
+BY_ROW_ORDER = ("first", "first_value", "last", "last_value")
 _SUMS = ("sum", "try_sum")
 _AGGREGATES = (
     "any any_value approx_count_distinct approx_percentile array_agg avg bit_and bit_or bit_xor bool_and bool_or "

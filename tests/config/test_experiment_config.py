@@ -49,3 +49,54 @@ def test_an_experiment_runs_from_its_start_to_its_end():
 def test_a_wrong_plan_names_its_fix(plan, options, more, said):
     with pytest.raises(ConfigError, match=said):
         config(plan, options, **more)
+
+
+TEAMS = {"column": "team", "baseline": "a", "challenger": "b"}
+BY_USERS = {"user_metrics": {"Revenue": "sum(amount)"}, "metric": "REVENUE", "guardrails": {"lists_per_user": 0}}
+
+
+def by_users(plan=None, options=None, **inputs):
+    sources = {"recommendations": "lists/{date}", "interactions": "events/{date}"} | inputs
+    experiment = PLAN | BY_USERS | (plan or {})
+    return job_config(
+        {"inputs": sources, "evaluate": OPTIONS | (options or {}), "experiment": experiment, "output": "o"}
+    )
+
+
+def test_a_night_reads_only_what_the_test_needs_of_it():
+    job = by_users({"pre_days": 1, "end": "2026-03-01"}, assignments="assigned")
+    assert (job.experiment.metrics, job.experiment.labels) == (["revenue", "lists_per_user"], [])
+    nights = [job.on(datetime.date(2026, 2, 27) + datetime.timedelta(day)).inputs for day in range(4)]
+    assert [bool(each.assignments) for each in nights] == [False, False, True, False]
+    assert [each.outcomes and each.outcomes.path for each in nights] == [
+        None,
+        ["events/2026-02-28"],
+        ["events/2026-03-01"],
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"plan": {"user_metrics": {"revenue": "amount"}}}, "revenue.sql: 'amount' is no aggregate"),
+        ({"plan": {"user_metrics": {"revenue": "sum(price) * count"}}}, "count has a value for each of a user's rows"),
+        ({"plan": {"user_metrics": {"revenue": "first(amount)"}}}, "no order for first"),
+        ({"plan": {"user_metrics": {"revenue": {"sql": "sum(a)", "cap": 99}}}}, "cap: should be less than 1"),
+        ({"plan": {"user_metrics": {"revenue": {"sql": "sum(a)", "better": "neither"}}}}, "revenue cannot decide"),
+        ({"plan": {"user_metrics": {"lists_per_user": "count(*)"}}}, "lists_per_user is built in"),
+        ({"plan": {"user_metrics": {"coverage": "count(*)", "revenue": "sum(a)"}}}, "also among evaluate.metrics"),
+        ({"plan": {"metric": "revenu"}}, "The metrics per user are 'revenue', 'lists_per_user'"),
+        ({"plan": {"metric": ""}}, "an A/B test needs `metric`"),
+        ({"interactions": "events/{date..date+1}"}, "Add `inputs.outcomes`"),
+        ({"options": {"attribution_window": "1h", "references": []}}, "Add `inputs.outcomes`"),
+        ({"outcomes": "orders/{date-6..date}"}, "inputs.outcomes: they span several dates"),
+        ({"outcomes": "orders"}, "inputs.outcomes: they span several dates"),
+        ({"outcomes": {"table": "orders", "filter": "dt >= '{date}'"}}, "inputs.outcomes: they span several dates"),
+        ({"plan": {"interleaving": TEAMS}}, "`interleaving` takes no `arms`"),
+        ({"plan": {"interleaving": TEAMS | {"challenger": "a"}}}, "the same team"),
+    ],
+)
+def test_a_wrong_test_of_users_names_its_fix(changes, said):
+    with pytest.raises(ConfigError, match=said):
+        by_users(**changes)

@@ -66,6 +66,7 @@ def mornings(random, shares, effects=None, users=11_000, metric="ctr", guardrail
         so_far = days["lists"].cumsum(0)
         sums |= {Key(arm, "all", "all", name): daily_sums(days[name].cumsum(0), so_far) for name in plan.metrics}
         lists[arm] = daily_sums(so_far, 1.0 * (so_far > 0))
+        sums[Key(arm, "all", "all", "lists_per_user")] = lists[arm]
         nights[arm] = daily_sums(SLOTS * days["ctr"], days["lists"])
     traffic = {date: {arm: nights[arm][day] for arm in arms} for day, date in enumerate(DATES)}
     for day in range(DAYS):
@@ -76,7 +77,6 @@ def mornings(random, shares, effects=None, users=11_000, metric="ctr", guardrail
             0.95,
             dict.fromkeys(plan.metrics, "higher"),
             {key: each[day] for key, each in sums.items()},
-            {arm: each[day] for arm, each in lists.items()},
             ArmSizes(sizes, dict.fromkeys(arms, 0), 0, sum(sizes.values())),
             Progress(day + 1, plan.min_days),
             {date: traffic[date] for date in DATES[: day + 1]},

@@ -42,7 +42,8 @@ def evidence(sums, plan=PLAN, split=None, better="higher", days=7, lists=None, t
     users = {name: int(sums[key(name)].clusters) for name in plan.arms}
     each = dict.fromkeys(users, 1) | (lists or {})
     per_user = {name: mean_of(n * each[name], n * each[name] ** 2, n) for name, n in users.items()}
-    known = (sums, per_user, split or split_of(users), Progress(days, plan.min_days, **progress), traffic or {}, ended)
+    sums = {key(name, "lists_per_user"): own for name, own in per_user.items()} | sums
+    known = (sums, split or split_of(users), Progress(days, plan.min_days, **progress), traffic or {}, ended)
     return Evidence(plan, "control", 0.95, dict.fromkeys(plan.metrics, better), *known)
 
 

@@ -20,6 +20,8 @@ _READ_UNASKED = {
     "history": "user_id item_id items timestamp",
     "catalog": "item_id categories genres genre embedding",
     "users": "user_id",
+    "assignments": "user_id model timestamp",
+    "outcomes": "user_id timestamp",
 }
 
 
@@ -58,9 +60,9 @@ class Parsed:
     prints_objects: bool = False
 
 
-def used_names(input_name: str, source: Source, options: Options | None) -> frozenset[str]:
+def used_names(input_name: str, source: Source, options: Options | None, more: Sequence[str] = ()) -> frozenset[str]:
     """Our own names, and every word of the config that could name a column: too many, rather than too few."""
-    settings = [source.select, source.filter, source.columns, list(source.types)]
+    settings = [source.select, source.filter, source.columns, list(source.types), more]
     if options:
         settings += options.model_dump(exclude={"metrics", "population", "references", "baseline"}).values()
     texts = list(_texts(settings))

@@ -1,0 +1,112 @@
+"""The rows that a test adds to a night's stored sums. Each has a `cluster` and no `model`, so periods pass them by.
+
+outcomes      a row per user: the night's y of each user metric
+assignments   a row per user and model: that model as `assigned`, and the date `assigned_on` if it has a time
+credit        a row per user and segment values: the CREDIT_SUMS of their interleaved lists
+"""
+
+import datetime
+from collections.abc import Mapping
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from recmetrics_spark.config.experiment import Interleaving
+from recmetrics_spark.config.user_metrics import UserMetric
+from recmetrics_spark.engine.lists import is_of
+from recmetrics_spark.engine.score import sum_column
+from recmetrics_spark.errors import ConfigError
+from recmetrics_spark.inputs.experiment import BASELINE, CHALLENGER, HAS_SIDE, outcome_column
+from recmetrics_spark.inputs.layout import USER, Layout
+from recmetrics_spark.inputs.times import MICROS
+from recmetrics_spark.quality.census import Census
+from recmetrics_spark.spark.failures import explained
+from recmetrics_spark.spark.frames import beside, named
+from recmetrics_spark.sql.aggregates import restricted
+
+CREDIT_SUMS = ("challenger_grades", "baseline_grades", "led_lists", "lead")
+ASSIGNMENTS_SCHEMA = "assigned string, assigned_on date"
+
+
+def outcome_sum(metric: str) -> str:
+    return sum_column("outcome", metric)
+
+
+def cluster_as_text(columns: list[str]) -> Column:
+    ids = [F.col(column).cast("string") for column in columns]
+    return F.to_json(F.array(*ids)) if ids[1:] else ids[0]
+
+
+def stored_rows(
+    rows: Mapping[str, DataFrame], judged: DataFrame, layout: Layout, census: Census, metrics: Mapping[str, UserMetric]
+) -> list[DataFrame]:
+    """`rows` are the good ones of each input."""
+    parts = [_outcomes(rows["outcomes"], metrics)] if metrics else []
+    parts += [_assignments(rows["assignments"])] if "assignments" in rows else []
+    return parts + ([_credit(judged, layout, census)] if "side" in judged.columns else [])
+
+
+def _outcomes(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> DataFrame:
+    values = {
+        outcome_sum(name): F.nanvl(_aggregate(name, metric).cast("double"), F.lit(None))
+        for name, metric in metrics.items()
+    }
+    return outcomes.dropna(subset=USER).groupBy(cluster_as_text([USER]).alias("cluster")).agg(*named(values))
+
+
+def _aggregate(name: str, metric: UserMetric) -> Column:
+    expression = metric.expression
+    columns = {each.span: outcome_column(name, each) for each in expression.references}
+    return F.expr(expression.spliced(restricted(expression, "true") | columns))
+
+
+def sql_problems(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> list[ConfigError]:
+    """Has Spark plan each metric, so that a mistake shows before any list is ranked."""
+    problems = []
+    for name, metric in metrics.items():
+        key = f"experiment.user_metrics.{name}"
+        try:
+            with explained(key, ConfigError):
+                kind = outcomes.groupBy(USER).agg(_aggregate(name, metric)).schema.fields[1].dataType
+        except ConfigError as problem:
+            problems.append(problem)
+            continue
+        if not isinstance(kind, T.NumericType | T.BooleanType):
+            fix = "Count it, or cast it to double."
+            problems.append(ConfigError(f"{key}: it gives {kind.simpleString()[:100]}, not a number. {fix}"))
+    return problems
+
+
+def _assignments(assignments: DataFrame) -> DataFrame:
+    day = F.floor(F.min("assigned_at") / (86_400 * MICROS)).cast("int")
+    pairs = assignments.groupBy(cluster_as_text([USER]).alias("cluster"), F.col("owner").alias("assigned"))
+    return pairs.agg(F.date_add(F.lit(datetime.date(1970, 1, 1)), day).alias("assigned_on"))
+
+
+def with_sides(pairs: DataFrame) -> DataFrame:
+    """For lists that meet their truth, while they have their arrays: the item's `side`, and the one that leads."""
+    if "sides" not in pairs.columns:
+        return pairs
+    first = F.get(F.array_remove("sides", 0), 0)
+    return pairs.withColumns({"side": beside("sides", "items", F.col("item_id")), "leading_side": first})
+
+
+def _credit(judged: DataFrame, layout: Layout, census: Census) -> DataFrame:
+    """Of the served models that have teams, as the others' users are outside the test."""
+    groups = census.groups_of("recommendations")
+    models = {each["model"] for each in groups if not each["fault"] and any(map(each.get, HAS_SIDE.values()))}
+    leader = F.when(F.col("leads_list"), F.col("leading_side"))
+    grades = [F.sum(F.when(F.col("side") == side, F.col("grade"))) for side in (CHALLENGER, BASELINE)]
+    sums = dict(zip(CREDIT_SUMS, [*grades, F.count(leader), F.sum(leader)], strict=True))
+    lists = judged.where(F.col("served") & is_of(sorted(models))).groupBy(
+        *layout.cluster, *layout.segment_columns.values()
+    )
+    users = lists.agg(*named({name: F.coalesce(total.cast("double"), F.lit(0.0)) for name, total in sums.items()}))
+    return users.withColumn("cluster", cluster_as_text(layout.cluster)).drop(*layout.cluster)
+
+
+def rows_by_team(census: Census, teams: Interleaving) -> dict[str, int]:
+    """The log's rows that have an item of each team."""
+    names = {CHALLENGER: teams.challenger, BASELINE: teams.baseline}
+    return {name: census.total("recommendations", HAS_SIDE[side]) for side, name in names.items()}

@@ -1,0 +1,112 @@
+"""An interleaving test, in which every user is their own control, from totals over its users."""
+
+import datetime
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from scipy import special
+
+from recmetrics_spark.config.dates import spans
+from recmetrics_spark.config.experiment import CREDIT, Interleaving
+from recmetrics_spark.errors import quoted
+from recmetrics_spark.inference.decision_rules import ArmLifts, Progress, decide, left_out_note
+from recmetrics_spark.inference.estimates import Key
+from recmetrics_spark.inference.lift import FEWEST_USERS, Lift
+from recmetrics_spark.inference.sample_ratio import ALARM
+from recmetrics_spark.inference.sequential import ConfidenceSequence
+from recmetrics_spark.inference.sums import mean_of
+from recmetrics_spark.tables import OVERALL, SCHEMAS, Row
+
+
+@dataclass(frozen=True)
+class Credits:
+    """Totals over users, with c the grades of a user's hits from the challenger, and b those from the baseline."""
+
+    users: int = 0
+    c: float = 0
+    b: float = 0
+    cc: float = 0
+    cb: float = 0
+    bb: float = 0
+    # The lists that a team leads. A user's lead is those that the challenger leads, less the others.
+    lists: float = 0
+    lead: float = 0
+    lead_squares: float = 0
+
+    @property
+    def coin_p_value(self) -> float | None:
+        """A user is one cluster, as a coin may be seeded by the user."""
+        if not self.lead_squares:
+            return None
+        return float(special.chdtrc(1, self.lead * self.lead / self.lead_squares))
+
+
+@dataclass(frozen=True)
+class Duel:
+    """All that is known of the test on one date."""
+
+    teams: Interleaving
+    # By segment and segment value.
+    credits: Mapping[tuple[str, str], Credits]
+    planned_users: int
+    confidence: float
+    progress: Progress
+    dates_without_teams: Sequence[datetime.date] = ()
+
+    @property
+    def overall(self) -> Credits:
+        return self.credits.get((OVERALL, OVERALL), Credits())
+
+
+class _CreditLift(Lift):
+    def values(self) -> Row:
+        """The value is the credit itself, and not what the challenger's items earned."""
+        row = super().values()
+        return row | {"value": row["difference"], "baseline_value": 0.0} if "difference" in row else row
+
+
+def credit_row(duel: Duel) -> Row:
+    lift = _lift(duel, duel.overall, 1)
+    decision, reason = ("invalid", fault) if (fault := _fault(duel)) else decide(ArmLifts(lift), duel.progress)
+    names = {"model": duel.teams.challenger, "baseline": duel.teams.baseline, "role": "metric"}
+    verdict = {
+        "split_p_value": duel.overall.coin_p_value,
+        "decision": "prefer" if decision == "ship" else decision,
+        "reason": " ".join([reason, *left_out_note(duel.progress)]),
+    }
+    return dict.fromkeys(SCHEMAS["experiment"]) | names | lift.numbers() | verdict
+
+
+def credit_by_segment(duel: Duel) -> Iterator[tuple[Key, Lift]]:
+    slices = {place: credits for place, credits in sorted(duel.credits.items()) if place[0] != OVERALL}
+    tests = max(sum(credits.users >= FEWEST_USERS for credits in slices.values()), 1)
+    for place, credits in slices.items():
+        yield Key(duel.teams.challenger, *place, CREDIT), _lift(duel, credits, tests)
+
+
+def _lift(duel: Duel, credits: Credits, tests: int) -> Lift:
+    users = credits.users
+    sequence = ConfidenceSequence(duel.overall.users, duel.planned_users, duel.confidence, tests)
+    lift = _CreditLift(CREDIT, mean_of(credits.c, credits.cc, users), mean_of(credits.b, credits.bb, users), sequence)
+    if users < 2:
+        return lift
+    return replace(lift, covariance=(credits.cb - credits.c * credits.b / users) / users / (users - 1))
+
+
+def _fault(duel: Duel) -> str | None:
+    teams, credits = duel.teams, duel.overall
+    if dates := duel.dates_without_teams:
+        them = "those dates" if dates[1:] else "that date"
+        return (
+            f"On {spans(dates)}, a team has no item in the column {quoted([teams.column])}. "
+            f"Mend the logs and run {them} again, or add {them} to `skip`."
+        )
+    p_value = credits.coin_p_value
+    if p_value is not None and p_value < ALARM:
+        share = (1 + credits.lead / credits.lists) / 2
+        return (
+            f"{quoted([teams.challenger])} leads {share:.1%} of {math.floor(credits.lists):,} lists, which is no fair "
+            "coin, and the top slot draws clicks by itself. Toss a coin for each list, and log every list."
+        )
+    return None

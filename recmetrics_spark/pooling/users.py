@@ -1,0 +1,147 @@
+"""Each user's y and x in an A/B test and on the nights before it, and their totals by arm. Users stay in Spark."""
+
+import datetime
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from recmetrics_spark.config.experiment import Experiment
+from recmetrics_spark.config.user_metrics import LISTS_PER_USER
+from recmetrics_spark.engine.experiment_sums import outcome_sum
+from recmetrics_spark.engine.score import Scores, sum_column
+from recmetrics_spark.engine.slices import Slices
+from recmetrics_spark.engine.totals import read_totals, totals
+from recmetrics_spark.inference.cuped import Covariates
+from recmetrics_spark.inference.estimates import Key
+from recmetrics_spark.inference.experiment import uncapped
+from recmetrics_spark.inference.sums import Sums
+from recmetrics_spark.inputs.layout import segment_column
+from recmetrics_spark.pooling.arms import is_anonymous, is_counted
+from recmetrics_spark.pooling.quantiles import quantiles_of_positive
+from recmetrics_spark.spark.caching import Cache
+from recmetrics_spark.spark.frames import collect_together, named
+from recmetrics_spark.tables import OVERALL
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One metric of the test, and the stored columns that it is made of."""
+
+    name: str
+    y: str
+    # A metric per user has neither, and counts each user once.
+    x: str | None = None
+    n: str | None = None
+    over_nights: Callable[[Column], Column] = F.sum
+    cap: float | None = None
+    # The nights before the start that have it.
+    earlier: Collection[datetime.date] = ()
+
+    def column(self, field: str) -> str:
+        """Of a user's n, y or x in the test, or their earlier p or q."""
+        return sum_column(field, self.name)
+
+
+@dataclass(frozen=True)
+class UserTotals:
+    sums: dict[Key, Sums]
+    covariates: dict[Key, Covariates]
+    caps: dict[str, float]
+
+
+def measure_of(name: str, plan: Experiment, fields: Sequence[str], earlier: Collection[datetime.date]) -> Measure:
+    """`fields` are those that a metric per list has stored."""
+    if metric := plan.user_metrics.get(name):
+        over_nights = F.max if metric.nights == "max" else F.sum
+        return Measure(name, outcome_sum(name), over_nights=over_nights, cap=metric.cap, earlier=earlier)
+    if name == LISTS_PER_USER:
+        return Measure(name, "lists", earlier=earlier)
+    y, x, n = (sum_column(field if field in fields else "n", name) for field in "yxn")
+    return Measure(name, y, x, n, earlier=earlier)
+
+
+def user_totals(
+    rows: DataFrame, members: DataFrame, plan: Experiment, measures: list[Measure], segments: list[str], cache: Cache
+) -> UserTotals:
+    """`rows` are the stored sums of the test's nights and of the earlier ones."""
+    slices = Slices({name: segment_column(name) for name in segments})
+    parts = cache.keep(_by_segment_values(rows, members, plan, measures, slices))
+    users = _whole_users(parts, measures, slices)
+    shares = {each.column(field): each.cap for each in measures if each.cap for field in "yp"}
+    caps = quantiles_of_positive(users, shares)
+
+    twins = {each: replace(each, name=uncapped(each.name)) for each in measures if each.column("y") in caps}
+    copies = {twin.column(field): F.col(each.column(field)) for each, twin in twins.items() for field in "nyxpq"}
+    capped = {column: F.least(column, F.lit(cap)) for column, cap in caps.items()}
+    users = users.withColumns(copies | capped) if caps else users
+    measures = [*measures, *twins.values()]
+
+    of_lists = Scores(parts, {each.name: ["n", "y", "x"] for each in measures if each.n})
+    of_users = Scores(users, {each.name: ["n", "y"] for each in measures if not each.n})
+    found = collect_together(
+        {
+            "lists": totals(of_lists, ["cluster"], slices, None) if of_lists.fields else None,
+            "users": totals(of_users, ["cluster"], slices if plan.metrics != plan.labels else Slices(), None),
+            "covariates": _covariates(users, [each for each in measures if each.earlier]),
+        }
+    )
+    # A user who got no list has no segment value.
+    sums, _ = read_totals(row for row in found["lists"] + found["users"] if row["segment_value"] is not None)
+    covariates = {
+        Key(row.pop("model"), OVERALL, OVERALL, row.pop("metric")): Covariates(**row) for row in found["covariates"]
+    }
+    return UserTotals(sums, covariates, {each.name: caps[each.column("y")] for each in twins})
+
+
+def _by_segment_values(
+    rows: DataFrame, members: DataFrame, plan: Experiment, measures: list[Measure], slices: Slices
+) -> DataFrame:
+    """A row per user, arm and combination of segment values. What belongs to no list is in a row with no values."""
+    date = F.col("run_date")
+    is_of_own_arm = F.isnull("model") | (F.col("model") == F.col("arm"))
+    during = is_counted(plan.skip) & (date >= F.col("entered")) & is_of_own_arm
+    sums = {"first_night": F.min(F.when(during, date))}
+    for each in measures:
+        before = date.isin(list(each.earlier))
+        for field, stored in (("n", each.n), ("x", each.x)):
+            sums |= {each.column(field): F.sum(F.when(during, F.col(stored)))} if stored else {}
+        sums[each.column("y")] = each.over_nights(F.when(during, F.col(each.y).cast("double")))
+        sums[each.column("p")] = each.over_nights(F.when(before, F.col(each.y).cast("double")))
+        sums[each.column("q")] = F.sum(F.when(before, F.col(each.x or "lists").cast("double")))
+    # Each member has a row of presence or an assignment, and so is there even if they did nothing.
+    grouped = rows.join(members, "cluster").groupBy("cluster", "arm", *slices.segments.values())
+    return grouped.agg(*named(sums)).withColumnRenamed("arm", "model")
+
+
+def _whole_users(parts: DataFrame, measures: list[Measure], slices: Slices) -> DataFrame:
+    """A row per user and arm, with the segment values of their first night, and 0 for what they did not do."""
+    sums: dict[str, Column] = {}
+    for each in measures:
+        combined = {"y": each.over_nights, "p": each.over_nights, "q": F.sum} | ({"x": F.sum} if each.x else {})
+        sums |= {
+            each.column(name): F.coalesce(of(F.col(each.column(name))), F.lit(0.0)) for name, of in combined.items()
+        }
+        if not each.x:  # a unit with no user has no outcomes to look for
+            counts = F.when(~is_anonymous() | F.lit(each.name == LISTS_PER_USER), 1.0)
+            sums |= dict.fromkeys([each.column("n"), each.column("x")], F.max(counts))
+    values = list(slices.segments.values())
+    if values:
+        in_order = F.struct("first_night", F.xxhash64("cluster", *values).alias("lot"), *values)
+        first = F.min(F.when(F.col("first_night").isNotNull() & F.col(values[0]).isNotNull(), in_order))
+        sums |= {name: first[name] for name in values}
+    return parts.groupBy("cluster", "model").agg(*named(sums))
+
+
+def _covariates(users: DataFrame, measures: list[Measure]) -> DataFrame | None:
+    if not measures:
+        return None
+    entries = (
+        F.struct(F.lit(each.name).alias("metric"), *(F.col(each.column(name)).alias(name) for name in "yxpq"))
+        for each in measures
+    )
+    rows = users.select("model", F.explode(F.array(*entries)).alias("entry")).select("model", "entry.*")
+    y, x, p, q = map(F.col, "yxpq")
+    terms = {"p": p, "q": q, "pp": p * p, "pq": p * q, "qq": q * q, "yp": y * p, "yq": y * q, "xp": x * p, "xq": x * q}
+    return rows.dropna(subset="x").groupBy("model", "metric").agg(*(F.sum(t).alias(name) for name, t in terms.items()))
