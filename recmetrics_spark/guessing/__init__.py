@@ -15,6 +15,7 @@ from recmetrics_spark.guessing import (
     one_table,
     order,
     separators,
+    teams,
     times,
     types,
 )
@@ -44,9 +45,10 @@ def draft_config(given: dict[str, Any], sample: Sampler) -> Draft:
     events = others["interactions"]
     logs = [*lists, *others.values()]
 
+    interleaving = teams.guess_interleaving(lists)
     for log in logs:
         nesting.unpack_events(log)
-        columns.reserve(log, chosen)
+        columns.reserve(log, chosen, (given.get("experiment") or {}).get("user_metrics"))
         own = lists if log is events else [log]
         columns.find_by_name(log, is_one_table=any(one_table.is_shared(each, events) for each in own))
         nesting.find_id_in_entries(log)
@@ -72,7 +74,9 @@ def draft_config(given: dict[str, Any], sample: Sampler) -> Draft:
     sources |= {name: log.source() for name, log in others.items()}
     output = Guess("results", "a folder for results and the report", is_on=False)
     rest = {key: value for key, value in given.items() if key not in ("inputs", "evaluate")}
-    return with_given({"inputs": sources, "evaluate": with_given(options, chosen), "output": output}, rest)
+    return with_given(
+        {"inputs": sources, "evaluate": with_given(options, chosen), **interleaving, "output": output}, rest
+    )
 
 
 def _log(name: str, source: Any, sample: Sampler) -> Log:

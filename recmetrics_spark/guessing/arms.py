@@ -62,10 +62,12 @@ def guess_population(lists: list[Log], events: Log, unit: dict[str, Guess]) -> d
         is_sure = is_small or not any("model" in log.found for log in lists)
         seen = "one model" if is_sure else "the sample shows one model, but the log may have more"
         population = Guess("truth", f"{seen}; a unit with no list scores 0. For an A/B log: served", is_sure)
-    return {"population": population} | _baseline(models, any("model" in log.found for log in lists) and not is_small)
+    return {"population": population} | guess_baseline(
+        models, any("model" in log.found for log in lists) and not is_small
+    )
 
 
-def _baseline(models: list[str], may_hide_more: bool) -> dict[str, Guess]:
+def guess_baseline(models: list[str], may_hide_more: bool) -> dict[str, Guess]:
     if not models[1:]:
         evidence = f"the sample shows only {quoted(models)}. If the log has other models, name the one to beat"
         return {"baseline": Guess(models[0], evidence, is_sure=False, is_on=False)} if models and may_hide_more else {}

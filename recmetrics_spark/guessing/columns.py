@@ -20,14 +20,17 @@ _WANTED = {
     "history": "user_id item_id items timestamp",
     "catalog": "item_id embedding",
     "users": "user_id",
+    "assignments": "user_id model timestamp",
+    "outcomes": "user_id timestamp",
 }
 # The job reads a column of such a name whatever it holds, so one that is something else must give up the name.
 _READ_UNASKED = ("position", "rank", "request_id")
 
 
-def reserve(log: Log, options: dict[str, Any]) -> None:
+def reserve(log: Log, options: dict[str, Any], user_metrics: Any) -> None:
     """A rename takes the old name away, which must not break an option that the user gave."""
     text = str([options.get(key) for key in ("unit", "relevance", "segments", "categories", "popularity_filter")])
+    text += str(user_metrics) if log.input in ("interactions", "outcomes") else ""
     mentioned = set(map(name_key, re.findall(r"\w+", text) + re.findall(r"[`']([^`']+)[`']", text)))
     log.reserved = [name for name in log.rows.columns if name_key(name) in mentioned]
 
@@ -121,7 +124,7 @@ def _settle_lists(log: Log, is_one_table: bool) -> None:
 def _lacks(log: Log) -> list[str]:
     is_unit_log = log.input in ("recommendations", "interactions")
     needs = {
-        "item_id": log.input != "users" and not _has_items(log),
+        "item_id": log.input not in ("users", "assignments", "outcomes") and not _has_items(log),
         "user_id": log.input != "catalog" and not log.found.keys() & (UNITS if is_unit_log else ["user_id"]),
         "position": log.input == "recommendations" and not log.found.keys() & {"items", *ORDERS},
     }

@@ -45,6 +45,11 @@ USUAL = {
         "(model|algo|algorithm|recommender|ranker|policy|strategy)(name|id|version)?",
         "treatment|bucket|group|cell",
     ],
+    "team": [
+        "teams?",
+        "(item|interleaving|interleave|interleaved|draft)teams?|team(name|id)s?",
+        "(ranker|side|source)s?",
+    ],
     "position": ["position", "pos|posn|slot|(slot|position|list)(index|idx|no|number)|(display|sort)order"],
     "rank": ["rank", "rnk|ranking|rn|rownumber", "distance"],
     "score": [
