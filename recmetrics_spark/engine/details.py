@@ -50,8 +50,9 @@ class Details:
             return self.kept_sums
         inputs = self.inputs
         of_lists = nightly_sums.stored_rows(self.scores, self.judged, inputs.layout, inputs.models.logged)
+        interleaved = experiment_sums.interleaved_models(inputs.census, inputs.models.served)
         of_a_test = experiment_sums.stored_rows(
-            inputs.rows, self.judged, inputs.layout, inputs.census, inputs.selection.user_metrics
+            inputs.rows, self.judged, inputs.layout, inputs.selection.user_metrics, interleaved
         )
         return stacked([of_lists, *of_a_test])
 

@@ -39,12 +39,16 @@ def cluster_as_text(columns: list[str]) -> Column:
 
 
 def stored_rows(
-    rows: Mapping[str, DataFrame], judged: DataFrame, layout: Layout, census: Census, metrics: Mapping[str, UserMetric]
+    rows: Mapping[str, DataFrame],
+    judged: DataFrame,
+    layout: Layout,
+    metrics: Mapping[str, UserMetric],
+    interleaved: list[str],
 ) -> list[DataFrame]:
-    """`rows` are the good ones of each input."""
+    """`rows` are the good ones of each input. The users of a model that is not `interleaved` have no credit."""
     parts = [_outcomes(rows["outcomes"], metrics)] if metrics else []
     parts += [_assignments(rows["assignments"])] if "assignments" in rows else []
-    return parts + ([_credit(judged, layout, census)] if "side" in judged.columns else [])
+    return parts + ([_credit(judged.where(F.col("served") & is_of(interleaved)), layout)] if interleaved else [])
 
 
 def _outcomes(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> DataFrame:
@@ -92,21 +96,25 @@ def with_sides(pairs: DataFrame) -> DataFrame:
     return pairs.withColumns({"side": beside("sides", "items", F.col("item_id")), "leading_side": first})
 
 
-def _credit(judged: DataFrame, layout: Layout, census: Census) -> DataFrame:
-    """Of the served models that have teams, as the others' users are outside the test."""
-    groups = census.groups_of("recommendations")
-    models = {each["model"] for each in groups if not each["fault"] and any(map(each.get, HAS_SIDE.values()))}
+def _credit(judged: DataFrame, layout: Layout) -> DataFrame:
     leader = F.when(F.col("leads_list"), F.col("leading_side"))
     grades = [F.sum(F.when(F.col("side") == side, F.col("grade"))) for side in (CHALLENGER, BASELINE)]
     sums = dict(zip(CREDIT_SUMS, [*grades, F.count(leader), F.sum(leader)], strict=True))
-    lists = judged.where(F.col("served") & is_of(sorted(models))).groupBy(
-        *layout.cluster, *layout.segment_columns.values()
-    )
+    lists = judged.groupBy(*layout.cluster, *layout.segment_columns.values())
     users = lists.agg(*named({name: F.coalesce(total.cast("double"), F.lit(0.0)) for name, total in sums.items()}))
     return users.withColumn("cluster", cluster_as_text(layout.cluster)).drop(*layout.cluster)
 
 
-def rows_by_team(census: Census, teams: Interleaving) -> dict[str, int]:
-    """The log's rows that have an item of each team."""
-    names = {CHALLENGER: teams.challenger, BASELINE: teams.baseline}
-    return {name: census.total("recommendations", HAS_SIDE[side]) for side, name in names.items()}
+def interleaved_models(census: Census, served: list[str]) -> list[str]:
+    return [model for model in served if any(_rows_with(side, census, [model]) for side in HAS_SIDE)]
+
+
+def rows_by_team(census: Census, served: list[str], teams: Interleaving) -> dict[str, int]:
+    """The served rows that have an item of each team."""
+    sides = {teams.challenger: CHALLENGER, teams.baseline: BASELINE}
+    return {name: _rows_with(side, census, served) for name, side in sides.items()}
+
+
+def _rows_with(side: int, census: Census, models: list[str]) -> int:
+    good = [each for each in census.groups_of("recommendations") if each["model"] in models and not each["fault"]]
+    return sum(each.get(HAS_SIDE[side], 0) for each in good)

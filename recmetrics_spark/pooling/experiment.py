@@ -42,7 +42,7 @@ def judge_tonight(night: Night, details: Details, config: JobConfig, cache: Cach
     if not plan.runs_on(date):
         return []
     if plan.interleaving:
-        night.sums["teams"] = rows_by_team(details.inputs.census, plan.interleaving)
+        night.sums["teams"] = rows_by_team(details.inputs.census, details.inputs.models.served, plan.interleaving)
     store = ResultStore(config.output.path)
     log.info("Adding up the experiment since %s", plan.start)
 

@@ -122,7 +122,5 @@ def test_interleaving_needs_far_fewer_users_than_an_ab_test_of_the_same_rankers(
     # Two arms, each with half the users of one test.
     lift = new.sum() / old.sum() - 1
     split = lift * sums.value / np.sqrt(4 * ROUNDS * sums.variance)
-    print(
-        f"for {lift:+.1%} in CTR, an A/B test needs {(interleaved / split) ** 2:.1f} times the users"
-    )
+    print(f"for {lift:+.1%} in CTR, an A/B test needs {(interleaved / split) ** 2:.1f} times the users")
     assert (interleaved / split) ** 2 > 4
