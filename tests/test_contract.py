@@ -10,10 +10,11 @@ from recmetrics_spark.cli import console
 from recmetrics_spark.cli.arguments import parser
 from recmetrics_spark.config.custom_metrics import CustomMetric
 from recmetrics_spark.config.definition import add_definitions
-from recmetrics_spark.config.experiment import Experiment
+from recmetrics_spark.config.experiment import Experiment, Interleaving
 from recmetrics_spark.config.job import RULES, Gate, JobConfig, Output, job_config
 from recmetrics_spark.config.options import Options, Reference, Relevance
 from recmetrics_spark.config.sources import Inputs, ModelSource
+from recmetrics_spark.config.user_metrics import UserMetric
 from recmetrics_spark.inference.causes import KINDS
 from recmetrics_spark.inference.decisions import _HEADLINES
 from recmetrics_spark.inputs.propensities import PROPENSITIES
@@ -29,6 +30,7 @@ OPTIONS = (
 )
 CHECKS = (
     "anonymous_rows bad_embedding bad_number bad_position bad_propensity bad_rows bad_target_propensity bad_time "
+    "bad_team "
     "blank_id conflicting_items duplicate_rows early_position empty_lists epoch_unit error_lines infinite_grade "
     "later_than_interactions lists lists_of_unserved_units lists_without_relevant malformed_line merged_lists "
     "no_item_in_common no_propensity open_windows outside_catalog outside_history placeholder_ids relevant_in_history "
@@ -87,8 +89,10 @@ def test_a_config_has_the_defaults_of_evaluate():
     ("section", "keys"),
     [
         (JobConfig, "title inputs evaluate gates output experiment notify"),
-        (Experiment, "start end arms metric guardrails planned_users min_days skip"),
-        (Inputs, "recommendations interactions history catalog users"),
+        (Experiment, "start end interleaving arms user_metrics metric guardrails planned_users min_days pre_days skip"),
+        (Interleaving, "column baseline challenger"),
+        (UserMetric, "sql nights cap about better"),
+        (Inputs, "recommendations interactions history catalog users assignments outcomes"),
         (
             ModelSource,
             "path table format options names select columns filter types epoch_unit time_format decimal "
@@ -115,7 +119,9 @@ def test_defaults_of_config_keys():
         return {key: field.default for key, field in fields if not field.is_required() and field.default is not None}
 
     assert defaults(CustomMetric) == {"better": "higher", "over": "served"}
-    assert defaults(Experiment) == {"guardrails": {}, "planned_users": 10_000, "min_days": 7, "skip": []}
+    empty = {"arms": {}, "user_metrics": {}, "metric": "", "guardrails": {}, "skip": []}
+    assert defaults(Experiment) == empty | {"planned_users": 10_000, "min_days": 7, "pre_days": 14}
+    assert defaults(UserMetric) == {"nights": "sum", "better": "higher"}
     assert defaults(Gate) == {"segment": "all", "lookback": 7, "severity": "fail", "same_weekday": False}
     assert defaults(Output) == {"table_format": "parquet", "replace": False}
 
@@ -135,7 +141,7 @@ def test_the_report_of_a_result():
         (get_args(Reference), "popular popular_unseen random ideal shuffled"),
         (RULES, "min max min_n max_drop max_rise max_z not_worse_than"),
         (KINDS, "events serving mix items segment model unknown"),
-        (_HEADLINES, "ship stop continue invalid"),
+        (_HEADLINES, "ship prefer stop continue invalid"),
         (WORDS, CHECKS),
     ],
     ids=["large tables", "references", "rules", "kinds of cause", "decisions", "checks"],

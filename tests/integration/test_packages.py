@@ -41,6 +41,7 @@ def test_a_plain_install_runs_the_demo(demo):
     assert "fail" in gate_statuses(demo / "results", BAD_NIGHT)
     nights = [ResultStore(str(demo / "results")).read(date) for date in NIGHTS]
     assert [night.experiment[0]["decision"] for night in nights] == ["continue", "continue", "ship", "ship"]
+    assert [row["metric"] for row in nights[2].experiment if row["role"] == "info"] == ["revenue_per_user"]
     assert {(row["kind"], row["segment_value"]) for row in nights[-1].causes if row["rank"] == 1} == {
         ("events", "phone")
     }

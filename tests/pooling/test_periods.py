@@ -124,7 +124,7 @@ def test_the_experiment_rests_on_all_nights_since_its_start(shop, pooled):
     logged = shop.lists.query("model != 'shadow'").groupby("model").user_id.nunique()
     assert table.split_p_value[0] == pytest.approx(stats.chisquare(logged).pvalue)
     pd.testing.assert_frame_equal(pooled.experiment, table)
-    assert shop.store.read(datetime.date(2026, 3, 2)).experiment == table.to_dict("records")
+    pd.testing.assert_frame_equal(shop.store.read(datetime.date(2026, 3, 2)).arrow("experiment").to_pandas(), table)
 
 
 def test_an_arm_that_no_night_has_is_a_config_error(shop):

@@ -25,6 +25,7 @@ WORDS = {
     "served_twice": "Rows of units that two models both served",
     "bad_propensity": "Served rows whose propensity is no chance",
     "bad_target_propensity": "A shadow's rows whose propensity is no chance",
+    "bad_team": "Rows whose team is neither side of the interleaving",
     "no_propensity": "Served rows with no propensity",
     "lists_of_unserved_units": "A shadow's lists for units that were shown none, which are left out",
     "served_units_without_list": "Served units for which a shadow has no list",
