@@ -7,7 +7,7 @@ import pytest
 from recmetrics_spark.present.report import Neighbours, render_report
 from tests.inference.test_experiment import split_of
 from tests.present.report_samples import AWKWARD_NAMES, days_ago, gate, shadow_night, simulated_history, simulated_night
-from tests.present.test_experiment_report import night_with_test
+from tests.present.test_experiment_report import night_with_interleaving, night_with_test
 from tests.present.test_report import duel
 
 SMALL_PHONE, PHONE, DESKTOP, PAPER = 320, 390, 1280, 688
@@ -52,6 +52,7 @@ ANSWERS = {
         lambda: night_with_test(split=split_of({"control": 5000, "new": 4000})),
         ["is invalid", "too far from the plan", "Check how users are assigned"],
     ),
+    "interleaving": (night_with_interleaving, ["People prefer 'new'", "not what it earns", "+20.0%", "1,000 users"]),
     "period": (lambda: decided_night(first_date=days_ago(3)), ["Ship 'new'", "may lose 2%", "in 4 days"]),
     "shadow": (shadow_night, ["would earn more", "position", "1, 0.5, 0.33", "+16.0%", "+4.0%", "The sign holds"]),
 }
@@ -77,7 +78,7 @@ def test_the_answer_is_on_the_first_screen_and_the_rest_fits_a_small_phone(page,
         boxes = {text: page.get_by_text(text).first.bounding_box(timeout=2000) for text in answers}
         assert [text for text, box in boxes.items() if box["y"] + box["height"] > height] == []
     page.evaluate(UNFOLD)
-    assert too_wide(page, SMALL_PHONE) == []
+    assert (too_wide(page, SMALL_PHONE), page.evaluate(BROKEN_WORDS)) == ([], [])
 
 
 @pytest.mark.parametrize("models", [2, 4, 8])

@@ -5,8 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from recmetrics_spark.config.experiment import Interleaving
+from recmetrics_spark.inference.decision_rules import Progress
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.experiment import experiment_rows
+from recmetrics_spark.inference.interleaving import Credits, Duel, credit_row
 from recmetrics_spark.present.report import render_index, render_report, render_summary
 from recmetrics_spark.present.report.experiment import arms
 from recmetrics_spark.present.report.scoreboard import Scoreboard
@@ -15,6 +18,7 @@ from recmetrics_spark.store import publishing
 from recmetrics_spark.store.history import History
 from recmetrics_spark.store.index import NightIndex
 from recmetrics_spark.store.results import ResultStore
+from recmetrics_spark.tables import Night
 from tests.inference.test_experiment import GUARDED, GUARDRAIL, METRIC, arm, evidence, key, split_of
 from tests.present.report_samples import TODAY, comparison, days_ago, gate, score
 from tests.present.test_report import duel, section, sections, verdict_of, words
@@ -31,6 +35,20 @@ def night_with_test(name="new", split=None, guardrail=10):
     ]
     notes = {"start": str(days_ago(3)), "days": 4, "guardrails": plan.guardrails, "losses": [], "looks": looks}
     return duel(0.02, 0.4, experiment=experiment_rows(evidence(sums, plan, split)), experiment_notes=notes)
+
+
+def night_with_interleaving():
+    credits = Credits(users=1000, c=1200, b=1000, cc=2400, cb=1200, bb=2000)
+    teams = Interleaving(column="team", baseline="old", challenger="new")
+    decided = credit_row(Duel(teams, {("all", "all"): credits}, 1000, 0.95, Progress(7, 7)))
+    notes = {"start": str(days_ago(6)), "days": 7, "losses": [], "looks": [], "interleaving": teams.model_dump()}
+    return Night(TODAY, [score("mixed", 0.2, n=9)], experiment=[decided], experiment_notes=notes)
+
+
+def test_interleaving_is_called_so_and_counts_each_user_once():
+    box = section(render_report(night_with_interleaving(), []), "experiment")
+    assert box.startswith("Interleaving People prefer 'new' to 'old'.")
+    assert "credit decides better +20.0%" in box and "From 1,000 users in 7 days" in box and "against 1,000" not in box
 
 
 def test_the_decision_opens_the_report_with_each_limit_and_standing():

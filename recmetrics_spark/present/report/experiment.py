@@ -55,7 +55,7 @@ def arms(board: Scoreboard) -> list[Arm]:
 def _described(night: Night, row: Row) -> Row:
     about = _user_metric(night, row).get("about")
     if night.experiment_notes.get("interleaving"):
-        about = f"what the items of {short(row['model'])} earn, against those of {short(row['baseline'])}"
+        about = f"Hits on the items of {short(row['model'])}, against those of {short(row['baseline'])}, by grade"
     return row | {"standing": _standing(night, row), "about": about}
 
 
