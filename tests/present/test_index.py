@@ -58,6 +58,11 @@ def test_it_links_the_periods_that_have_a_report(tmp_path):
     assert links == ["2026-12-01..2026-12-24", "2026-12-01..2026-12-07", str(TODAY)]
 
 
+def test_many_periods_do_not_push_the_nights_off_the_screen():
+    shown, folded = render_index([], [(days_ago(9), days_ago(age)) for age in range(5)]).split("<details>")
+    assert (shown.count("/report.html"), folded.count("/report.html")) == (3, 2)
+
+
 def test_each_download_has_its_dates_in_its_name_and_its_rows():
     (rows,) = files_in(render_report(past(0, 0.2), [])).items()
     assert (rows[0], rows[1][0]["run_date"]) == (f"metrics-{TODAY}.csv", str(TODAY))
