@@ -19,7 +19,7 @@ experiment:
   start: 2026-03-01
   arms: {current: 0.5, challenger: 0.5}
   user_metrics:
-    revenue_per_user: {sql: sum(amount), cap: 0.99, about: What a user ordered since entering the test}
+    revenue_per_user: {sql: sum(amount), about: What a user ordered since entering the test}
   metric: ctr@10
   guardrails: {revenue@10: 0.03}
   planned_users: 5000

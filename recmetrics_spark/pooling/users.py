@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.config.user_metrics import LISTS_PER_USER
 from recmetrics_spark.engine.experiment_sums import outcome_sum
-from recmetrics_spark.engine.score import Scores, sum_column
+from recmetrics_spark.engine.score import Scores, sum_column, sum_columns
 from recmetrics_spark.engine.slices import Slices
 from recmetrics_spark.engine.totals import read_totals, totals
 from recmetrics_spark.inference.cuped import Covariates
@@ -21,7 +21,7 @@ from recmetrics_spark.inputs.layout import segment_column
 from recmetrics_spark.pooling.arms import is_anonymous, is_counted
 from recmetrics_spark.pooling.quantiles import quantiles_of_positive
 from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.spark.frames import collect_together, named
+from recmetrics_spark.spark.frames import collect_together, named, stacked
 from recmetrics_spark.tables import OVERALL
 
 
@@ -78,17 +78,14 @@ def user_totals(
     users = users.withColumns(copies | capped) if caps else users
     measures = [*measures, *twins.values()]
 
-    of_lists = Scores(parts, {each.name: ["n", "y", "x"] for each in measures if each.n})
-    of_users = Scores(users, {each.name: ["n", "y"] for each in measures if not each.n})
     found = collect_together(
         {
-            "lists": totals(of_lists, ["cluster"], slices, None) if of_lists.fields else None,
-            "users": totals(of_users, ["cluster"], slices if plan.metrics != plan.labels else Slices(), None),
+            "totals": totals(_scores(parts, users, measures, slices), ["cluster"], slices, None),
             "covariates": _covariates(users, [each for each in measures if each.earlier]),
         }
     )
     # A user who got no list has no segment value.
-    sums, _ = read_totals(row for row in found["lists"] + found["users"] if row["segment_value"] is not None)
+    sums, _ = read_totals(row for row in found["totals"] if row["segment_value"] is not None)
     covariates = {
         Key(row.pop("model"), OVERALL, OVERALL, row.pop("metric")): Covariates(**row) for row in found["covariates"]
     }
@@ -132,6 +129,15 @@ def _whole_users(parts: DataFrame, measures: list[Measure], slices: Slices) -> D
         first = F.min(F.when(F.col("first_night").isNotNull() & F.col(values[0]).isNotNull(), in_order))
         sums |= {name: first[name] for name in values}
     return parts.groupBy("cluster", "model").agg(*named(sums))
+
+
+def _scores(parts: DataFrame, users: DataFrame, measures: list[Measure], slices: Slices) -> Scores:
+    """A metric per list is in the segments of each list, and one per user in those of the user."""
+    of_lists = {each.name: ["n", "y", "x"] for each in measures if each.n}
+    of_users = {each.name: ["n", "y"] for each in measures if not each.n}
+    keys = ["cluster", "model", *slices.segments.values()]
+    rows = stacked([parts.select(*keys, *sum_columns(of_lists)), users.select(*keys, *sum_columns(of_users))])
+    return Scores(rows, of_lists | of_users)
 
 
 def _covariates(users: DataFrame, measures: list[Measure]) -> DataFrame | None:
