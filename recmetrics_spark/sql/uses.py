@@ -38,14 +38,14 @@ _FUNCTIONS: dict[Use, str] = {
     "ceiling bround cbrt tanh median stddev variance from_unixtime timestamp_seconds percentile "
     "percentile_approx approx_percentile stddev_pop stddev_samp var_pop var_samp corr signum",
     "day": "year quarter month day dayofmonth dayofweek dayofyear weekday weekofyear hour minute second extract "
-    "date_part date_trunc date_format datediff months_between from_utc_timestamp to_utc_timestamp",
+    "date_part date_trunc date_format datediff date_diff months_between from_utc_timestamp to_utc_timestamp",
     "time": "unix_seconds unix_millis unix_micros",
 }
 _USE_IN = {name: use for use, names in _FUNCTIONS.items() for name in names.split()}
 _RESULTS: dict[Use, str] = {
     "text": f"{_TEXT_TO_TEXT} date_format",
     "day": _TIME_TO_TIME,
-    "number": "length size datediff year month day hour unix_timestamp sum avg count abs round floor ceil",
+    "number": "length size datediff date_diff year month day hour unix_timestamp sum avg count abs round floor ceil",
 }
 _RESULT_OF = {name: use for use, names in _RESULTS.items() for name in names.split()}
 # Given a pattern, these read text.

@@ -63,7 +63,7 @@ USES = {
     "date": "x >= '2026-03-01'",
     "date?": "x = '2026-03-01'; x in ('2026-03-01', '2026-03-02')",
     "day": "date(x); year(x); hour(x); datediff(y, x); date_format(x, 'E'); extract(hour from x); "
-    "x > current_date() - interval 1 day; to_date(x); x >= date_sub(y, 7); date_add(x, 1)",
+    "x > current_date() - interval 1 day; to_date(x); x >= date_sub(y, 7); date_add(x, 1); date_diff(x, y)",
     "time": "x < '2026-03-01 10:00'; x + interval 1 hour; unix_timestamp(x)",
     "order": "x > y; row_number() over (order by x); x > '3'; max_by(y, x); string(least(x, y))",
     "presence": "x is null; x is not null; count(x)",
