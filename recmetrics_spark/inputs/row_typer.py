@@ -8,12 +8,12 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.errors import ConfigError, UserError
 from recmetrics_spark.inputs import oddities
-from recmetrics_spark.inputs.expressions import Typing, strict_least
+from recmetrics_spark.inputs.expressions import Typing, parsed_for, strict_least
 from recmetrics_spark.inputs.fields import Field, Fields
 from recmetrics_spark.inputs.layout import MALFORMED, USER, Layout
 from recmetrics_spark.inputs.typed_rows import ANONYMOUS, Fault, TypedRows
 from recmetrics_spark.spark.failures import explained
-from recmetrics_spark.sql import literal, parsed
+from recmetrics_spark.sql import literal
 
 _ENTRY = "an entry of `items`"
 
@@ -153,7 +153,7 @@ class RowTyper:
     def expression(self, option: str, sql: str) -> Field:
         """A user's SQL as a column. Rows whose numbers or times it cannot read are bad."""
         what = f"{option} (SQL on the columns of {self.fields.input})"
-        expression = parsed(sql, what)
+        expression = parsed_for(self.frame.sparkSession, sql, what)
         edits = strict_least(expression) if option == "relevance" else {}
         typed = Typing(self.frame, self.fields.input).typed(expression, edits)
         for source, value in typed.losses.items():

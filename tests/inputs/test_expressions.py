@@ -162,3 +162,5 @@ def test_spark_judges_the_sql_that_our_parser_does_not_know(spark, tmp_path, cap
         read_with(filter=newer)
     with pytest.raises(ConfigError, match=r"does not parse.*backticks"):
         read_with(filter="star rating > 3")
+    events = table("user_id item_id flags", ("u", "a", 1), ("u", "b", 2))
+    assert values(evaluated(lists(u="a b"), events, metrics="mrr", relevance="flags >>> 1")) == {"mrr": 0.5}
