@@ -1,5 +1,7 @@
 """The two logs as the engine takes them: the `lists` of the logged models, and the events."""
 
+from collections.abc import Mapping
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -10,7 +12,7 @@ from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.inputs.propensities import PROPENSITIES
 from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.quality.census import Census
-from recmetrics_spark.spark.frames import stacked
+from recmetrics_spark.spark.frames import looked_up, stacked
 
 
 def logged_lists(
@@ -29,10 +31,13 @@ def logged_lists(
     return rank.lists_of_rows(stacked(logs), layout, partitions, details, selection.depth)
 
 
-def logged_events(rows: DataFrame, have_owners: bool) -> DataFrame:
-    """`owner` is the model whose event it is, or null for everybody's."""
+def logged_events(rows: DataFrame, owner_names: Mapping[str, str]) -> DataFrame:
+    """`owner` is the logged model whose event it is, or null for everybody's. Those of other models are left out."""
     events = rows.where(F.col("item_id").isNotNull())
-    return events if have_owners else events.withColumn("owner", F.lit(None).cast("string"))
+    if not owner_names:
+        return events.withColumn("owner", F.lit(None).cast("string"))
+    owner = looked_up(owner_names, F.col("owner"))
+    return events.where(F.isnull("owner") | owner.isNotNull()).withColumn("owner", owner)
 
 
 def _shape(log: DataFrame) -> int:

@@ -69,7 +69,7 @@ def _logs(inputs: Prepared, cache: Cache) -> tuple[DataFrame, DataFrame]:
     """The logged lists, and the events, each with the unit that it belongs to."""
     layout, options, models = inputs.layout, inputs.options, inputs.models
     lists = logged_lists(inputs.parts, inputs.census, layout, inputs.selection, inputs.partitions)
-    events = logged_events(inputs.rows["interactions"], inputs.events_have_owners)
+    events = logged_events(inputs.rows["interactions"], inputs.owner_names)
     if options.attribution_window or options.exclude_seen or models.built or inputs.adds_missing_lists:
         lists = cache.keep(lists)
     if window := options.attribution_window:

@@ -77,9 +77,12 @@ class Prepared:
 
     @property
     def events_have_owners(self) -> bool:
-        return event_checks.have_owners(self.census, self.models.served) and not (
-            self.is_one_table and not self.models.logged[1:]
-        )
+        is_one_models_table = self.is_one_table and not self.models.logged[1:]
+        return bool(self.census.values("interactions", "owner")) and not is_one_models_table
+
+    @property
+    def owner_names(self) -> dict[str, str]:
+        return event_checks.owner_names(self.census, self.models.logged) if self.events_have_owners else {}
 
     @property
     def truth_differs_by_model(self) -> bool:
@@ -239,4 +242,5 @@ def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:
     yield from row_checks.history(census, look, bool(options.popularity_filter))
     yield from row_checks.catalog(census)
     yield from event_checks.ungraded_events(census)
-    yield from event_checks.owners(census, models.served)
+    if inputs.events_have_owners:
+        yield from event_checks.owners(census, models)

@@ -16,7 +16,7 @@ from recmetrics_spark.config.models import Models
 from recmetrics_spark.engine.attributes import ranges
 from recmetrics_spark.engine.lists import is_of
 from recmetrics_spark.inputs.layout import USER, Layout
-from recmetrics_spark.spark.frames import present
+from recmetrics_spark.spark.frames import looked_up, present
 
 # The lists may name a user too, and the two meet in one row.
 EVENTS_USER = "events_user"
@@ -42,7 +42,7 @@ def for_each_model(events: DataFrame, lists: DataFrame, layout: Layout, models: 
         servers = lists.where(is_of(models.served)).select(*layout.unit_keys, "server").dropna().distinct()
         events = events.join(servers, layout.unit_keys, "left")
         of_server = F.coalesce(owner == F.col("server"), F.lit(True))
-    source = F.create_map(*(F.lit(each) for name in models.all for each in (name, models.source_of(name))))[model]
+    source = looked_up({name: models.source_of(name) for name in models.all}, model)
     is_its_own = F.when(is_of(models.like_served), owner == source).otherwise(of_server)
     return events.withColumn("model", F.explode(F.array(*map(F.lit, models.all)))).where(owner.isNull() | is_its_own)
 

@@ -1,10 +1,8 @@
 """Interactions under the engine's names and types, each with its grade."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.options import Options
@@ -16,6 +14,7 @@ from recmetrics_spark.inputs.row_typer import RowTyper
 from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import JOINING_HYPHEN
+from recmetrics_spark.spark.frames import looked_up
 
 _NON_CLICK_COLUMNS = ("click", "clicked", "is_click", "is_clicked", "label")
 
@@ -54,16 +53,12 @@ def _add_grade(typer: RowTyper, options: Options) -> None:
 def _graded_events(typer: RowTyper, column: str, grades: dict[str, float]) -> str:
     event = typer.fields.scalar(column, "Set `relevance.column` to the column that names the event.").label()
     words = f"if(contains({event}, '-'), regexp_replace({event}, '{JOINING_HYPHEN}', ''), {event})"
-    found = _looked_up(grades, f"translate(lower({words}), ' _', '')")
+    found = looked_up(grades, F.expr(f"translate(lower({words}), ' _', '')"))
     if numbers := {float(key): grade for key, grade in grades.items() if re.fullmatch(r"[-+]?\d+(\.\d+)?", key)}:
-        found = F.coalesce(found, _looked_up(numbers, f"try_cast({event} as double)"))  # 4.0, +4 and 4 are one
+        found = F.coalesce(found, looked_up(numbers, F.expr(f"try_cast({event} as double)")))  # 4.0, +4 and 4 are one
     grade = typer.derive("grade", found).sql
     typer.columns["ungraded"] = f"if({grade} is null, coalesce({event}, '(blank)'), null)"
     return grade
-
-
-def _looked_up(grades: Mapping[Any, float], key: str) -> Column:
-    return F.try_element_at(F.create_map(*(F.lit(part) for pair in grades.items() for part in pair)), F.expr(key))
 
 
 def _default_grade(typer: RowTyper) -> Field | None:

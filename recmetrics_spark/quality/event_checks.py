@@ -1,8 +1,9 @@
 """Checks of the events: which are outcomes, and whose they are."""
 
+from recmetrics_spark.config.models import Models
 from recmetrics_spark.config.options import Options
-from recmetrics_spark.errors import quoted
-from recmetrics_spark.names import matching
+from recmetrics_spark.errors import InputError, quoted
+from recmetrics_spark.names import matching, spelt_as_in
 from recmetrics_spark.quality.census import Census
 from recmetrics_spark.quality.findings import Caution, Count, Findings, share_of
 from recmetrics_spark.tables import Row
@@ -34,17 +35,28 @@ def ungraded_events(census: Census) -> Findings:
     )
 
 
-def have_owners(census: Census, served: list[str]) -> bool:
-    """Whether the interactions' `model` column names the served models, so that each event is its own model's."""
-    return set(served) <= set(census.values("interactions", "owner"))
+def owner_names(census: Census, logged: list[str]) -> dict[str, str]:
+    """The logged model for each name in the interactions' `model` column that stands for one."""
+    found = {}
+    for name in set(census.values("interactions", "owner")):
+        alike = matching(spelt_as_in(logged, name), logged)
+        if len(alike) == 1:
+            found[name] = alike[0]
+    return found
 
 
-def owners(census: Census, served: list[str]) -> Findings:
-    named = [model for model in served if model in census.values("interactions", "owner")]
-    if named and (missing := [model for model in served if model not in named]):
+def owners(census: Census, models: Models) -> Findings:
+    names, known = set(census.values("interactions", "owner")), owner_names(census, models.logged)
+    if names and not known:
+        yield InputError(
+            f"interactions: `model` says whose event a row is, but has only {quoted(sorted(names))}, and the "
+            f"recommendations have {quoted(models.logged)}. Name them alike or, if the column means something "
+            "else, rename it: `columns: {other: model}`."
+        )
+    elif (others := sorted(names - known.keys())) and (idle := set(models.served) - set(known.values())):
         yield Caution(
-            f"The column `model` of interactions names {quoted(named)} but not {quoted(missing)}, so every "
-            "event counts for every model. Check its spelling, or drop the column with `select` if that is right."
+            f"No event names the model {quoted(sorted(idle))}, and those of {quoted(others)} count for no model. "
+            "If they are the same, name them alike."
         )
 
 

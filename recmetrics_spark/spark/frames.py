@@ -30,6 +30,10 @@ def or_false(condition: Column) -> Column:
     return F.coalesce(condition, F.lit(False))
 
 
+def looked_up(table: Mapping[Any, Any], key: Column) -> Column:
+    return F.try_element_at(F.create_map(*(F.lit(part) for pair in table.items() for part in pair)), key)
+
+
 def field_of_each(structs: Column | str, name: str) -> Column:
     return F.transform(structs, lambda each: each[name])
 

@@ -31,10 +31,11 @@ def test_events_belong_to_the_model_that_they_name(attribution):
     assert by_model(result, "hit_rate") == {"a": 2 / 4, "b": 3 / 4}
 
 
-def test_a_model_column_that_names_only_some_models_is_warned_of():
-    result = evaluated({"a": lists(u="x"), "b": lists(u="x")}, pairs(u="x").assign(model="a"), **SERVED)
-    assert by_model(result, "hit_rate") == {"a": 1, "b": 1}
-    assert warned(result, "names 'a' but not 'b'")
+def test_a_model_that_no_event_names_gets_none():
+    events = table("user_id item_id model", ("u", "x", "New Ranker"), ("u", "x", "search"))
+    result = evaluated({"new_ranker": lists(u="x"), "b": lists(u="x")}, events, **SERVED)
+    assert by_model(result, "hit_rate") == {"new_ranker": 1, "b": 0}
+    assert warned(result, "No event names the model 'b'", "'search'")
 
 
 def test_an_arm_that_shows_nothing_more_often_is_warned_of():
