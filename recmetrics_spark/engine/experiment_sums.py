@@ -14,6 +14,7 @@ from pyspark.sql import types as T
 
 from recmetrics_spark.config.experiment import Interleaving
 from recmetrics_spark.config.user_metrics import UserMetric
+from recmetrics_spark.engine.copies import with_copies_marked
 from recmetrics_spark.engine.lists import is_of
 from recmetrics_spark.engine.score import sum_column
 from recmetrics_spark.errors import ConfigError
@@ -56,7 +57,8 @@ def _outcomes(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> DataFra
         outcome_sum(name): F.nanvl(_aggregate(name, metric).cast("double"), F.lit(None))
         for name, metric in metrics.items()
     }
-    return outcomes.dropna(subset=USER).groupBy(cluster_as_text([USER]).alias("cluster")).agg(*named(values))
+    once = with_copies_marked(outcomes.dropna(subset=USER), [USER]).where(~F.col("is_copy"))
+    return once.groupBy(USER).agg(*named(values)).select(cluster_as_text([USER]).alias("cluster"), *values)
 
 
 def _aggregate(name: str, metric: UserMetric) -> Column:

@@ -105,9 +105,8 @@ def _truth(events: DataFrame, lists: DataFrame, inputs: Prepared) -> DataFrame:
         events = events.dropna(subset=layout.unit_keys)
     if inputs.is_one_table:  # the lists know the units, so the many rows with no outcome need no shuffle
         events = events.where(truth.counts_for_something(amounts)).drop(*layout.attributes("interactions"))
-    return truth.truth_of(
-        truth.for_each_model(events, lists, layout, inputs.models), layout, amounts, inputs.partitions
-    )
+    events = truth.for_each_model(events, lists, layout, inputs.models)
+    return truth.truth_of(events, layout, amounts, inputs.partitions, inputs.is_one_table)
 
 
 def _judged(lists: DataFrame, relevant: DataFrame, inputs: Prepared, known: Background, keeps_items: bool) -> DataFrame:

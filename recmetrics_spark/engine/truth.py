@@ -3,7 +3,7 @@
 grade            the item's best
 ideal_slot       where the best possible list would show it
 relevant_items   the number of them in the unit
-relevant_rows    the events that made it relevant
+relevant_rows    the events that made it relevant; their copies are `duplicate_events`
 
 An item that is not relevant has a row, with no grade, only for the amounts that custom metrics add up. A unit's other
 events leave one row with no item, which says that the unit had events, and has their attributes.
@@ -14,9 +14,10 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.models import Models
 from recmetrics_spark.engine.attributes import ranges
+from recmetrics_spark.engine.copies import with_copies_marked
 from recmetrics_spark.engine.lists import is_of
 from recmetrics_spark.inputs.layout import USER, Layout
-from recmetrics_spark.spark.frames import looked_up, present
+from recmetrics_spark.spark.frames import looked_up, named, present
 
 # The lists may name a user too, and the two meet in one row.
 EVENTS_USER = "events_user"
@@ -47,21 +48,26 @@ def for_each_model(events: DataFrame, lists: DataFrame, layout: Layout, models: 
     return events.withColumn("model", F.explode(F.array(*map(F.lit, models.all)))).where(owner.isNull() | is_its_own)
 
 
-def truth_of(events: DataFrame, layout: Layout, amounts: list[str], partitions: int) -> DataFrame:
+def truth_of(events: DataFrame, layout: Layout, amounts: list[str], partitions: int, is_one_table: bool) -> DataFrame:
     """`events` come from `for_each_model`."""
     if USER not in layout.unit_keys:
         events = events.withColumnRenamed(USER, EVENTS_USER)
-    grade = F.when(F.col("grade") > 0, F.col("grade"))
-    items = (
-        events.withColumn("item_id", F.when(counts_for_something(amounts), F.col("item_id")))
-        .repartition(partitions, *layout.list_keys)
-        .groupBy(*layout.list_keys, "item_id")
-        .agg(
-            F.max(grade).alias("grade"),
-            F.count(grade).alias("relevant_rows"),
-            *(F.sum(name).alias(name) for name in amounts),
-            *ranges(event_attributes(events, layout)),
-        )
+    keys = [*layout.list_keys, "item_id"]
+    events = events.withColumn("item_id", F.when(counts_for_something(amounts), F.col("item_id")))
+    events = with_copies_marked(events.repartition(partitions, *layout.list_keys), keys)
+
+    counts = ~F.col("is_copy")
+    grade = F.when(counts & (F.col("grade") > 0), F.col("grade"))
+    sums = {name: F.sum(F.when(counts, F.col(name))) for name in amounts}
+    if is_one_table and amounts:  # each model's row repeats the item's outcome, and a reference gets them all
+        events = events.withColumns({name: own.over(Window.partitionBy(*keys, "owner")) for name, own in sums.items()})
+        sums = {name: F.max(name) for name in amounts}
+    items = events.groupBy(*keys).agg(
+        F.max(grade).alias("grade"),
+        F.count(grade).alias("relevant_rows"),
+        F.count_if(~counts & F.col("item_id").isNotNull()).alias("duplicate_events"),
+        *named(sums),
+        *ranges(event_attributes(events, layout)),
     )
     highest_first = Window.partitionBy(*layout.list_keys).orderBy(F.desc("grade"))
     whole_unit = highest_first.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)

@@ -46,6 +46,7 @@ def typed_outcomes(frame: DataFrame, layout: Layout, metrics: Mapping[str, UserM
     with typer.going_on():
         fix = "User metrics need it. Name it with `columns`, or give `inputs.outcomes` that have it."
         typer.id(USER, USER, typer.fields.scalar(USER, fix), unless="true")
+    typer.identity()
     typer.time(required=False)
     typer.columns["outcome_time"] = typer.columns.pop("time", "bigint(null)")
     for name, metric in metrics.items():
@@ -61,7 +62,7 @@ def typed_outcomes(frame: DataFrame, layout: Layout, metrics: Mapping[str, UserM
 def _named_field(typer: RowTyper, metric: str, mention: Reference) -> Field:
     if field := field_at(typer.fields, mention.parts):
         return field
-    near = suggestion(mention.parts[-1], [name for name in typer.fields.names if not name.startswith("_recmetrics")])
+    near = suggestion(mention.parts[-1], typer.fields.own)
     column = ".".join(mention.parts)
     raise ConfigError(f"experiment.user_metrics.{metric}: the outcomes have no column `{column}`. {near}")
 

@@ -199,6 +199,7 @@ class Fields:
         self.input = input_name
         self._fields = [_field(each) for each in frame.schema.fields]
         self.names = [field.name for field in self._fields]
+        self.own = [name for name in self.names if not name.startswith("_recmetrics")]
 
     def __iter__(self) -> Iterator[Field]:
         return iter(self._fields)
@@ -216,7 +217,7 @@ class Fields:
         if field := self.get(wanted):
             return field
         fix = fix or f"Name it with `columns: {{{wanted}: THE_COLUMN}}`; a file with no header needs `names`."
-        raise InputError(f"{self.input} has no column `{wanted}`; it has {quoted(self.names, 30)}. {fix} {TRY_INIT}")
+        raise InputError(f"{self.input} has no column `{wanted}`; it has {quoted(self.own, 30)}. {fix} {TRY_INIT}")
 
     def scalar(self, wanted: str, fix: str = "") -> Field:
         field = self.require(wanted, fix)

@@ -26,6 +26,7 @@ def typed_interactions(frame: DataFrame, layout: Layout, options: Options, label
     fix = "Name it with `columns`; for events that do not say which list they follow, set `attribution_window`."
     typer.ids(layout.link, fix if can_attribute and not options.attribution_window else "")
     typer.event_items()
+    typer.identity()
     with typer.going_on():
         _add_grade(typer, options)
     if (owner := typer.fields.get("model")) and not owner.is_nested:

@@ -20,7 +20,7 @@ def add_named_columns(typer: RowTyper, labels: list[Label]) -> None:
                 if field := field_at(typer.fields, each.parts[1:]):
                     fields[replace(each, use="number", is_lenient=False) if name == "interactions" else each] = field
                     continue
-                known = [column for column in typer.fields.names if not column.startswith("_recmetrics")]
+                known = typer.fields.own
                 problem = f"{name} has no column `{'.'.join(each.parts[1:])}`. {suggestion(each.parts[1], known)}"
                 with typer.going_on():
                     raise ConfigError(f"custom_metrics.{metric_name}: {problem}")

@@ -10,9 +10,11 @@ from recmetrics_spark.errors import ConfigError, UserError
 from recmetrics_spark.inputs import oddities
 from recmetrics_spark.inputs.expressions import Typing, parsed_for, strict_least
 from recmetrics_spark.inputs.fields import Field, Fields
+from recmetrics_spark.inputs.identity import identity
 from recmetrics_spark.inputs.layout import MALFORMED, USER, Layout
 from recmetrics_spark.inputs.typed_rows import ANONYMOUS, Fault, TypedRows
 from recmetrics_spark.spark.failures import explained
+from recmetrics_spark.spark.frames import present
 from recmetrics_spark.sql import literal
 
 _ENTRY = "an entry of `items`"
@@ -126,6 +128,11 @@ class RowTyper:
             self.ids({"item_id": "item_id"})
         else:
             self.entries_of(self.item_array())
+
+    def identity(self) -> None:
+        """Add `identity`, if the rows have a time or an id. The entries of one array are told apart."""
+        if sql := identity(self.frame, *present(["_recmetrics_place"], self.frame)):
+            self.columns["identity"] = sql
 
     def attributes(self) -> None:
         for column, name in self.layout.attributes(self.fields.input).items():

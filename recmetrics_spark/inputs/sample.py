@@ -9,6 +9,7 @@ from pyspark.sql import SparkSession
 
 from recmetrics_spark.config.sources import Source
 from recmetrics_spark.errors import InputError
+from recmetrics_spark.inputs.identity import WHOLE_ROW
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.readers.reading import Reading, used_names
 from recmetrics_spark.inputs.sources import SourceReader
@@ -26,7 +27,7 @@ def sample_source(spark: SparkSession, source: Source, input_name: str, most_row
         rows = SourceReader().read(reading).rows
         if MALFORMED in rows.columns:
             rows = rows.where(f"{MALFORMED} is null")
-        rows = rows.drop(MALFORMED, ERROR_LINE)
+        rows = rows.drop(MALFORMED, ERROR_LINE, WHOLE_ROW)
         with explained(reading.where):
             records = [row.asDict(recursive=True) for row in rows.limit(most_rows).collect()]
     if not records:

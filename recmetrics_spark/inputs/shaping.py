@@ -12,6 +12,7 @@ from recmetrics_spark.inputs.causes import advice_in_sql
 from recmetrics_spark.inputs.decimals import with_decimal_points
 from recmetrics_spark.inputs.expressions import Typed, Typing, Value, parsed_for
 from recmetrics_spark.inputs.fields import DECLARED, SEPARATOR, UNTYPED, Field, Fields, described, replaced
+from recmetrics_spark.inputs.identity import WHOLE_ROW, row_hash
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.normalising import with_our_names
 from recmetrics_spark.inputs.readers.reading import Reading
@@ -82,6 +83,7 @@ def _selected(rows: DataFrame, reading: Reading) -> tuple[DataFrame, list[str]]:
     what, typing = f"{reading.where}: `select`", _typing(rows, reading)
     expressions = [typing.typed(parsed_for(reading.spark, sql, what, "raw")) for sql in reading.source.select]
     sqls = [each.sql for each in expressions] + [ERROR_LINE] * (ERROR_LINE in rows.columns)
+    sqls.append(f"{row_hash(rows)} as {WHOLE_ROW}")
     with explained(what, ConfigError):
         selected = _analyzed(rows.selectExpr(*sqls))
     # Of two columns with one name the later stays, so that ["*", "trim(sku) as sku"] mends one.

@@ -9,6 +9,7 @@ from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.config.sources import Inputs, Source
 from recmetrics_spark.errors import InputError
+from recmetrics_spark.inputs.identity import WHOLE_ROW
 from recmetrics_spark.inputs.layout import Frames
 from recmetrics_spark.inputs.objects import order_warnings, with_plain_items
 from recmetrics_spark.inputs.readers import paths
@@ -62,7 +63,8 @@ def read_source(spark: SparkSession, source: Source, input_name: str, cache: Cac
     """One source, all of whose columns matter unless its `select` picks some."""
     picks = source.select and not any("*" in expression for expression in source.select)
     used = used_names(input_name, source, None) if picks else None
-    return SourceReader().read(Reading(spark, input_name, source, cache, used))
+    read = SourceReader().read(Reading(spark, input_name, source, cache, used))
+    return replace(read, rows=read.rows.drop(WHOLE_ROW))
 
 
 @dataclass

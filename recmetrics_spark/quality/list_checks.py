@@ -132,6 +132,8 @@ def repeats(counts: ListCounts, in_history: Mapping[str, int] | None, differs_by
         owner = model if differs_by_model else None
         repeated = own["relevant_rows"] - own["relevant_pairs"]
         yield Count("interactions", owner, "repeated_interactions", repeated, own["relevant_rows"])
+        if copies := own["duplicate_events"]:
+            yield Count("interactions", owner, "duplicate_events", copies, copies + own["relevant_rows"])
         if in_history is None:
             continue
         leaked = Count("history", owner, "relevant_in_history", in_history.get(model, 0), own["relevant_pairs"])

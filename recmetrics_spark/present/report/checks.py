@@ -40,6 +40,7 @@ WORDS = {
     "empty_lists": "Lists with no items",
     "error_lines": "Requests that the batch job failed to answer",
     "duplicate_rows": "Rows that were delivered twice, and count once",
+    "duplicate_events": "Events that were delivered twice, and count once",
     "repeated_interactions": "Further events for an item that was already relevant",
     "repeated_items": "Items that appear again in the same list",
     "tied_scores": "Items with equal scores, put in order by their id",
@@ -63,7 +64,10 @@ WORDS = {
 _MOST_IN_SOUND_LOGS = {
     **dict.fromkeys(["lists", "lists_without_relevant", "repeated_interactions", "unattributed_events"]),
     **dict.fromkeys(["anonymous_rows", "lists_of_unserved_units", "outside_history"]),
-    **dict.fromkeys(["duplicate_rows", "repeated_items", "several_users", "empty_lists", "outside_catalog"], 0.01),
+    **dict.fromkeys(
+        ["duplicate_rows", "duplicate_events", "repeated_items", "several_users", "empty_lists", "outside_catalog"],
+        0.01,
+    ),
     **dict.fromkeys(["tied_scores", "units_without_list", "served_units_without_list", "open_windows"], 0.05),
     "relevant_in_history": 0.2,
     "spread_ranks": 0.3,

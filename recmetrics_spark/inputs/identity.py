@@ -1,0 +1,29 @@
+"""What tells one row of a log from another, by which copies are found."""
+
+from pyspark.sql import DataFrame
+
+from recmetrics_spark.inputs.fields import Fields
+from recmetrics_spark.names import name_key
+
+# A source adds this hash of all its columns before its `select` can drop some.
+WHOLE_ROW = "_recmetrics_whole_row"
+_EVENT_IDS = "id uuid event_id interaction_id message_id insert_id order_id transaction_id purchase_id click_id"
+_EVENT_TIMES = "timestamp ts time event_time event_timestamp created_at"
+
+
+def row_hash(rows: DataFrame) -> str:
+    """SQL for a hash of every column."""
+    if WHOLE_ROW in rows.columns:
+        return WHOLE_ROW
+    parts = []
+    for field in Fields(rows, ""):
+        can_be_hashed = not any(kind in field.type.simpleString() for kind in ("map<", "variant"))
+        parts += [field.sql if can_be_hashed else f"string({field.sql})", f"{field.sql} is null"]
+    return f"xxhash64({', '.join(parts)})"
+
+
+def identity(rows: DataFrame, *more: str) -> str | None:
+    """SQL that is equal for an event's copies. It is null with no time or id, as two events could then be alike."""
+    wanted = set(map(name_key, f"{_EVENT_IDS} {_EVENT_TIMES}".split()))
+    marks = [f"not {field.blank}" for field in Fields(rows, "") if name_key(field.name) in wanted]
+    return f"if({' or '.join(marks)}, xxhash64({', '.join([row_hash(rows), *more])}), null)" if marks else None
