@@ -54,12 +54,8 @@ def good_input(input_name: str, parts: list[TypedRows], census: Census) -> DataF
     return stacked(good_rows(part, census, part.frame) for part in parts if part.input == input_name)
 
 
-def _fewest_rows(part: TypedRows) -> DataFrame:
-    return part.frame if part.arrays is None else part.arrays
-
-
 def _tallies(part: TypedRows, is_timed: bool) -> DataFrame:
-    rows = _fewest_rows(part)
+    rows = part.fewest_rows
     size = F.lit(1) if part.arrays is None else F.greatest("entries", F.lit(1))
     tallies = {"rows": F.sum(size), "untidy": F.count_if("is_untidy")}
     for column in rows.columns:
@@ -107,7 +103,7 @@ def _group(row: Row, part: TypedRows) -> Row:
 
 def _segment_sizes(parts: list[TypedRows], layout: Layout) -> DataFrame | None:
     values = [
-        _fewest_rows(part).select(F.lit(segment.name).alias("segment"), F.col(column).alias("value"))
+        part.fewest_rows.select(F.lit(segment.name).alias("segment"), F.col(column).alias("value"))
         for segment in layout.segments
         for part in parts
         for column in present([segment.sources.get(part.input, "")], part.frame)

@@ -30,6 +30,7 @@ def list_findings(found: Gathered, details: Details) -> Findings:
     if nothing := list(list_checks.nothing_to_judge(counts, examples, options, uses_population)):
         yield from nothing
         return
+    yield from event_checks.early_events(counts)
     yield from list_checks.oddities(counts, options, uses_population)
     yield from list_checks.conflicts(counts)
     yield from list_checks.repeats(counts, found.in_history, inputs.truth_differs_by_model)

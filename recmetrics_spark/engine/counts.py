@@ -48,6 +48,7 @@ def list_counts(
         "relevant_pairs": F.count("grade"),
         "relevant_rows": F.sum("relevant_rows"),
         "duplicate_events": F.sum("duplicate_events"),
+        "early_events": F.sum(F.when(served, F.col("early_events"))),
         "list_events": F.sum(F.when(served, F.col("relevant_rows"))),
     }
     # There are few combinations of segment values, so they are spread over the slices once they are counted.

@@ -12,7 +12,7 @@ from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.inputs.propensities import PROPENSITIES
 from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.quality.census import Census
-from recmetrics_spark.spark.frames import looked_up, stacked
+from recmetrics_spark.spark.frames import looked_up, present, stacked
 
 
 def logged_lists(
@@ -29,6 +29,15 @@ def logged_lists(
     if len(set(shapes)) > 1:  # rows that are ordered in different ways cannot be one list
         logs = [log.withColumn("shape", F.lit(shape)) for log, shape in zip(logs, shapes, strict=True)]
     return rank.lists_of_rows(stacked(logs), layout, partitions, details, selection.depth)
+
+
+def list_times(parts: list[TypedRows], census: Census, layout: Layout) -> DataFrame:
+    """The unit, `model` and `time` of each row that shows something."""
+    logs = []
+    for part in (part for part in parts if part.input == "recommendations"):
+        rows = good_rows(part, census, part.fewest_rows)
+        logs.append(rows.where(F.col("entries") > 0) if "entries" in rows.columns else rows)
+    return stacked(log.select(*layout.list_keys, *present(["time"], log)) for log in logs)
 
 
 def logged_events(rows: DataFrame, owner_names: Mapping[str, str]) -> DataFrame:

@@ -15,16 +15,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from recmetrics_spark.config.options import SHUFFLED, Options
-from recmetrics_spark.engine import conclude, entries, judge, rank, references, score, truth, units
+from recmetrics_spark.engine import conclude, entries, judge, rank, references, score, timing, truth, units
 from recmetrics_spark.engine.attribution import attributed
 from recmetrics_spark.engine.background import Background, background_of
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.gather import gather
 from recmetrics_spark.engine.histories import with_seen
 from recmetrics_spark.engine.lists import with_each_item_once, with_missing_lists, with_served, without_seen
-from recmetrics_spark.engine.logs import logged_events, logged_lists
+from recmetrics_spark.engine.logs import list_times, logged_events, logged_lists
 from recmetrics_spark.engine.prepare import Extras, Prepared, prepare
 from recmetrics_spark.engine.score import Scores, Values
 from recmetrics_spark.inputs.layout import USER, Frames
@@ -70,6 +71,9 @@ def _logs(inputs: Prepared, cache: Cache) -> tuple[DataFrame, DataFrame]:
     layout, options, models = inputs.layout, inputs.options, inputs.models
     lists = logged_lists(inputs.parts, inputs.census, layout, inputs.selection, inputs.partitions)
     events = logged_events(inputs.rows["interactions"], inputs.owner_names)
+    if layout.compares_times:
+        shown = list_times(inputs.parts, inputs.census, layout)
+        events = timing.with_later_lists(events, shown, layout.unit_keys, models.served)
     if options.attribution_window or options.exclude_seen or models.built or inputs.adds_missing_lists:
         lists = cache.keep(lists)
     if window := options.attribution_window:
@@ -83,7 +87,8 @@ def _lists(logged: DataFrame, events: DataFrame, inputs: Prepared, known: Backgr
     lists = logged
     if known.items and models.built:
         sources = references.Sources(known.items, known.histories, selection.ks)
-        rows = references.built_rows(units.units_of(logged, events, layout), events, sources, layout, options)
+        in_time = events.where(~F.col("precedes_all")) if layout.compares_times else events
+        rows = references.built_rows(units.units_of(logged, events, layout), in_time, sources, layout, options)
         lists = stacked([lists, rank.lists_of_rows(rows, layout, inputs.partitions)])
     if known.histories and options.exclude_seen:
         owned = lists
@@ -105,7 +110,7 @@ def _truth(events: DataFrame, lists: DataFrame, inputs: Prepared) -> DataFrame:
         events = events.dropna(subset=layout.unit_keys)
     if inputs.is_one_table:  # the lists know the units, so the many rows with no outcome need no shuffle
         events = events.where(truth.counts_for_something(amounts)).drop(*layout.attributes("interactions"))
-    events = truth.for_each_model(events, lists, layout, inputs.models)
+    events = truth.for_each_model(events, lists, layout, inputs.models, amounts)
     return truth.truth_of(events, layout, amounts, inputs.partitions, inputs.is_one_table)
 
 

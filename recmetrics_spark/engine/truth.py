@@ -16,6 +16,7 @@ from recmetrics_spark.config.models import Models
 from recmetrics_spark.engine.attributes import ranges
 from recmetrics_spark.engine.copies import with_copies_marked
 from recmetrics_spark.engine.lists import is_of
+from recmetrics_spark.engine.timing import without_early
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.spark.frames import looked_up, named, present
 
@@ -32,7 +33,9 @@ def event_attributes(frame: DataFrame, layout: Layout) -> list[str]:
     return present([EVENTS_USER if name == USER else name for name in layout.attributes("interactions")], frame)
 
 
-def for_each_model(events: DataFrame, lists: DataFrame, layout: Layout, models: Models) -> DataFrame:
+def for_each_model(
+    events: DataFrame, lists: DataFrame, layout: Layout, models: Models, amounts: list[str]
+) -> DataFrame:
     """Each event once for every `model` that it counts for. One with no `owner` counts for all.
 
     A list that nobody saw has no events of its own. It takes those of the unit's server or, if that is not known, all.
@@ -45,7 +48,8 @@ def for_each_model(events: DataFrame, lists: DataFrame, layout: Layout, models: 
         of_server = F.coalesce(owner == F.col("server"), F.lit(True))
     source = looked_up({name: models.source_of(name) for name in models.all}, model)
     is_its_own = F.when(is_of(models.like_served), owner == source).otherwise(of_server)
-    return events.withColumn("model", F.explode(F.array(*map(F.lit, models.all)))).where(owner.isNull() | is_its_own)
+    events = events.withColumn("model", F.explode(F.array(*map(F.lit, models.all))))
+    return without_early(events.where(owner.isNull() | is_its_own), source, amounts)
 
 
 def truth_of(events: DataFrame, layout: Layout, amounts: list[str], partitions: int, is_one_table: bool) -> DataFrame:
@@ -66,6 +70,7 @@ def truth_of(events: DataFrame, layout: Layout, amounts: list[str], partitions: 
         F.max(grade).alias("grade"),
         F.count(grade).alias("relevant_rows"),
         F.count_if(~counts & F.col("item_id").isNotNull()).alias("duplicate_events"),
+        F.count_if(counts & F.col("was_early")).alias("early_events"),
         *named(sums),
         *ranges(event_attributes(events, layout)),
     )

@@ -54,6 +54,8 @@ class Layout:
     # Ids that are integers in every input stay integers, which shuffle and sort faster than text.
     integer_ids: set[str]
     anonymous: list[str]
+    # Both logs have times, by which an event before its served list is told.
+    compares_times: bool
     # The inputs whose text has ids or names to clean, such as " a" or "7.0".
     untidy_inputs: frozenset[str] = frozenset()
 
@@ -115,9 +117,11 @@ def layout_of(frames: Frames, options: Options) -> Layout:
         Segment(name, segment_column(name), {each: f"segment_{n}_{each}" for each in _segment_inputs(name, frames)})
         for n, name in enumerate(options.segments)
     ]
-    return Layout(
-        unit, link, has_user, all(fields.get(USER) for fields in lists), segments, integer_ids, options.anonymous
-    )
+    lists_name_user = all(fields.get(USER) for fields in lists)
+    timed = [frame for _, frame in frames.recommendations if Fields(frame, "recommendations").get("timestamp")]
+    are_both_timed = bool(events.get("timestamp")) and any(frame is not frames.interactions for frame in timed)
+    compares_times = are_both_timed and options.population == "served" and not options.attribution_window
+    return Layout(unit, link, has_user, lists_name_user, segments, integer_ids, options.anonymous, compares_times)
 
 
 def _id_fields(fields: Fields, name: str) -> list[Field]:

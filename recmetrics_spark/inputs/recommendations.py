@@ -55,6 +55,8 @@ def typed_recommendations(
     is_served = _is_served(model, columns["model"], options)
     if options.attribution_window and is_served != "false":
         typer.time(required=True, unless=f"({columns['error_line']} or not {is_served})")
+    elif layout.compares_times:
+        typer.time(required=False)
     add_named_columns(typer, selection.labels)
 
     order = next((name for name in ("position", "rank", "score") if fields.get(name)), None)

@@ -33,3 +33,7 @@ class TypedRows:
     model: str | None = None
     # Of a log of arrays that is taken as it stands: the same, with a row per list.
     arrays: DataFrame | None = None
+
+    @property
+    def fewest_rows(self) -> DataFrame:
+        return self.frame if self.arrays is None else self.arrays

@@ -6,6 +6,7 @@ from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.names import matching, spelt_as_in
 from recmetrics_spark.quality.census import Census
 from recmetrics_spark.quality.findings import Caution, Count, Findings, share_of
+from recmetrics_spark.quality.list_counts import ListCounts
 from recmetrics_spark.tables import Row
 
 _GRADE_COLUMNS = ("rating", "event_type", "event_value", "event", "grade")
@@ -57,6 +58,24 @@ def owners(census: Census, models: Models) -> Findings:
         yield Caution(
             f"No event names the model {quoted(sorted(idle))}, and those of {quoted(others)} count for no model. "
             "If they are the same, name them alike."
+        )
+
+
+def early_events(counts: ListCounts) -> Findings:
+    early, total = 0, 0
+    for model in counts.models.served:
+        own = counts.by_model[model]
+        count = Count(
+            "interactions", model, "early_events", own["early_events"], own["early_events"] + own["list_events"]
+        )
+        early, total = early + count.count, total + count.total
+        if count.count:
+            yield count
+    if 2 * early > total:
+        yield InputError(
+            f"{share_of(early, total)} relevant events are earlier than their list, so the clocks or time zones of the "
+            "two logs differ. Mend one in `select`. If the lists' `timestamp` is not when they were shown, rename it: "
+            "`columns: {made_at: timestamp}`."
         )
 
 

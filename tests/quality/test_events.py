@@ -31,3 +31,29 @@ def test_in_one_table_a_reference_gets_an_amount_once():
     log = log.assign(user_id="u")
     result = evaluated(log, log, relevance="amount", references="ideal", **REVENUE)
     assert by_model(result, "revenue") == {"a": 30, "b": 30, "ideal": 30}
+
+
+@pytest.mark.portable
+def test_an_event_counts_only_for_the_lists_that_came_before_it():
+    users = {
+        "between": NOON + 601,
+        "same minute": NOON,
+        "same day": NOON - 12 * 3600,
+        "late": NOON + 7200,
+        "untimed": None,
+    }
+    users |= {"early": NOON - 1}
+    shown, events = lists(**dict.fromkeys(users, "a")), table("user_id timestamp", *users.items())
+    models = {"first": shown.assign(timestamp=NOON + 30), "second": shown.assign(timestamp=NOON + 3600)}
+    result = evaluated(models, events.assign(item_id="a", amount=6), references="ideal", **REVENUE)
+    assert by_model(result, "revenue") == {"first": 5, "second": 3, "ideal": 6}
+    assert counts(result, "interactions", "second") == {"early_events": 3}
+
+
+def test_logs_whose_clocks_differ_are_refused_and_a_shadows_time_is_of_no_account():
+    shown, events = lists(u="a").assign(timestamp=NOON), pairs(u="a").assign(timestamp=NOON + 5, amount=1)
+    replayed = shown.assign(timestamp=NOON + 86_400)
+    with pytest.raises(InputError, match="clocks or time zones"):
+        evaluated(replayed, events, **REVENUE)
+    result = evaluated({"live": shown, "new": replayed}, events, served_by="live", **REVENUE)
+    assert by_model(result, "revenue") == {"live": 1, "new": 1}

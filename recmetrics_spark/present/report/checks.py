@@ -53,6 +53,7 @@ WORDS = {
     "outside_history": "Shown items that nobody in history had",
     "no_item_in_common": "Shown items, of which the events know none",
     "unattributed_events": "Events that follow no list",
+    "early_events": "Events before their list, which do not count",
     "open_windows": "Lists whose attribution window runs past the last event",
     "several_segment_values": "Units with conflicting values of a segment",
     "several_users": "Units that belong to several users",
@@ -63,7 +64,7 @@ WORDS = {
 # The checks that are not here count faults.
 _MOST_IN_SOUND_LOGS = {
     **dict.fromkeys(["lists", "lists_without_relevant", "repeated_interactions", "unattributed_events"]),
-    **dict.fromkeys(["anonymous_rows", "lists_of_unserved_units", "outside_history"]),
+    **dict.fromkeys(["anonymous_rows", "early_events", "lists_of_unserved_units", "outside_history"]),
     **dict.fromkeys(
         ["duplicate_rows", "duplicate_events", "repeated_items", "several_users", "empty_lists", "outside_catalog"],
         0.01,
