@@ -10,6 +10,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from recmetrics_spark.engine.lists import has_list, is_of
+from recmetrics_spark.engine.timing import MINUTE, SECOND, latest_moment
 from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.spark.frames import stacked
 
@@ -19,7 +20,13 @@ def micros(window: timedelta) -> int:
 
 
 def attributed(
-    events: DataFrame, lists: DataFrame, layout: Layout, served: list[str], window: timedelta, partitions: int
+    events: DataFrame,
+    lists: DataFrame,
+    layout: Layout,
+    served: list[str],
+    window: timedelta,
+    seed: int,
+    partitions: int,
 ) -> DataFrame:
     """Each event once for every model that it can belong to, which is then its `owner`.
 
@@ -29,29 +36,33 @@ def attributed(
     link = [*layout.link.values(), "model"]
     events = events.withColumn("model", F.explode(F.array(*map(F.lit, served))))
     events = events.where(F.isnull("owner") | (F.col("owner") == F.col("model")))
+    events = events.withColumn("moment", latest_moment(MINUTE, SECOND))
     showings = lists.where(has_list() & is_of(served)).select(
         *link,
-        "time",
         "items",
+        "slots",
+        F.col("time").alias("moment"),
         F.struct("time", *layout.unit_keys).alias("showing"),
-        F.struct(*(F.col(key).cast("string") for key in layout.unit_keys)).alias("tie_break"),
+        F.xxhash64(F.lit(seed), "time", *(F.col(key).cast("string") for key in layout.unit_keys)).alias("lot"),
     )
-    of_items = showings.withColumn("item_id", F.explode("items")).drop("items")
-    of_items = of_items.join(events, [*link, "item_id"], "semi")  # few shown items have an event
+    entries = showings.select("*", F.posexplode("items").alias("index", "item_id"))
+    entries = entries.withColumn("height", -F.get("slots", F.col("index"))).drop("items", "slots", "index")
+    entries = entries.join(events, [*link, "item_id"], "semi")  # few shown items have an event
+    wholes = showings.withColumn("height", F.lit(0)).drop("items", "slots")
 
-    events = _with_latest("with_item", events, of_items, [*link, "item_id"], partitions)
-    events = _with_latest("any", events, showings.drop("items"), link, partitions)
+    events = _with_latest("with_item", events, entries, [*link, "item_id"], partitions)
+    events = _with_latest("any", events, wholes, link, partitions)
     its_list = F.coalesce(_if_open("with_item", window), _if_open("any", window))
     columns = {key: its_list[key] for key in layout.unit_keys} | {"owner": F.col("model")}
-    return events.withColumns(columns).drop("model", "with_item", "any")
+    return events.withColumns(columns).drop("model", "moment", "with_item", "any")
 
 
 def _with_latest(name: str, events: DataFrame, showings: DataFrame, within: list[str], partitions: int) -> DataFrame:
-    # At equal times lists come before events, and the greater unit last.
-    timeline = Window.partitionBy(*within).orderBy("time", F.col("tie_break").asc_nulls_last())
+    # At one moment lists come before events. The last of them has the item highest, or else drew the greatest lot.
+    timeline = Window.partitionBy(*within).orderBy("moment", F.col("height").asc_nulls_last(), "lot")
     latest = F.last("showing", ignorenulls=True).over(timeline.rowsBetween(Window.unboundedPreceding, 0))
     rows = stacked([events, showings]).repartition(partitions, *within).withColumn(name, latest)
-    return rows.where(F.isnull("showing")).drop("showing", "tie_break")
+    return rows.where(F.isnull("showing")).drop("showing", "height", "lot")
 
 
 def _if_open(showing: str, window: timedelta) -> Column:

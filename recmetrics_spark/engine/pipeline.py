@@ -77,7 +77,7 @@ def _logs(inputs: Prepared, cache: Cache) -> tuple[DataFrame, DataFrame]:
     if options.attribution_window or options.exclude_seen or models.built or inputs.adds_missing_lists:
         lists = cache.keep(lists)
     if window := options.attribution_window:
-        events = cache.keep(attributed(events, lists, layout, models.served, window, inputs.partitions))
+        events = cache.keep(attributed(events, lists, layout, models.served, window, options.seed, inputs.partitions))
     return lists, events
 
 

@@ -13,13 +13,12 @@ OPTIONS = dict(unit=["user_id", "request_id"], attribution_window=f"{WINDOW}s")
 
 
 def naive_list_of(event, served):
-    open_lists = [
-        each
-        for each in served
-        if each["user_id"] == event["user_id"] and each["timestamp"] <= event["timestamp"] < each["timestamp"] + WINDOW
-    ]
+    time = event["timestamp"]
+    latest = time + (59 if time % 60 == 0 else 0)
+    own = [each for each in served if each["user_id"] == event["user_id"]]
+    open_lists = [each for each in own if time - WINDOW < each["timestamp"] <= latest]
     showing = [each for each in open_lists if event["item_id"] in each["items"]]
-    return max(showing or open_lists, key=lambda each: (each["timestamp"], str(each["request_id"])), default=None)
+    return max(showing or open_lists, key=lambda each: each["timestamp"], default=None)
 
 
 @pytest.mark.parametrize("seed", [pytest.param(1, marks=pytest.mark.oldest), 2])
@@ -33,6 +32,7 @@ def test_random_streams_match_a_naive_oracle(seed):
         moment() | {"model": draw.choice("ab"), "request_id": number, "items": draw.sample("pqrstuvw", 3)}
         for number in range(120)
     ]
+    served = list({(each["user_id"], each["model"], each["timestamp"]): each for each in served}.values())
     events = [moment() | {"item_id": draw.choice("pqrstuvwx")} for _ in range(400)]
     with evaluate(pd.DataFrame(served), pd.DataFrame(events), metrics="recall@2", **OPTIONS) as result:
         found = {(row.model, int(row.request_id)): row.value for row in result.per_unit.collect()}
@@ -50,10 +50,21 @@ def test_random_streams_match_a_naive_oracle(seed):
     assert found == pytest.approx(expected)
 
 
+def test_of_lists_shown_at_one_time_the_higher_slot_wins_and_never_a_name():
+    users = range(200)
+    shelves = {"a": ["x", "y"], "b": ["y", "x"], "c": ["z"], "d": ["z"]}
+    served = table("user_id request_id items", *((user, *shelf) for user in users for shelf in shelves.items()))
+    events = table("user_id item_id", *((user, item) for user in users for item in "xyz"))
+    logs = (log.assign(timestamp=1_700_000_001) for log in (served, events))
+    result = evaluated(*logs, metrics="mrr", population="served", segments="request_id", **OPTIONS)
+    a, b, c, d = (values(result, segment=("request_id", name))["mrr"] for name in shelves)
+    assert (a, b, c + d) == (1, 1, pytest.approx(1)) and 0.35 < c < 0.65
+
+
 @pytest.mark.slow
 def test_a_bot_with_100000_events_and_10000_lists(spark):
-    served = spark.range(10_000).selectExpr("0 user_id", "id request_id", "array(-1, id) items", "id timestamp")
-    events = spark.range(100_000).selectExpr("0 user_id", "id div 10 item_id", "id / 10 timestamp")
+    served = spark.range(10_000).selectExpr("0 user_id", "id request_id", "array(-1, id) items", "60 * id timestamp")
+    events = spark.range(100_000).selectExpr("0 user_id", "id div 10 item_id", "6 * id timestamp")
     result = evaluated(served, events, metrics="mrr", unit=OPTIONS["unit"], attribution_window="1d")
     assert (values(result), values(result, column="n")) == ({"mrr": 0.5}, {"mrr": 10_000})
 
