@@ -78,6 +78,8 @@ def _tallies_of(name: str) -> dict[str, Column]:
             return {"error_lines": F.count_if(column)}
         case "grade":
             return {"top_grade": F.max(column)}
+        case "not_taken":
+            return {name: F.max(column)}
         case "counted":
             return {"counted": F.count_if(column & F.col("item_id").isNotNull())}
         case "time":

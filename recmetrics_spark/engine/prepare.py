@@ -132,7 +132,7 @@ def prepare(frames: Frames, options: Options, extras: Extras) -> tuple[Prepared,
         and "entries" not in parts[0].frame.columns
         and not options.attribution_window,
     )
-    findings: list[Finding] = [*problems, *event_checks.unused_grades(frames.interactions.columns, options)]
+    findings: list[Finding] = [*problems, *event_checks.unused_grades(census, frames.interactions.columns, options)]
     findings += _checks(inputs, has_all_columns=not problems)
     if extras.experiment:
         findings += option_checks.users_of_a_test(layout)

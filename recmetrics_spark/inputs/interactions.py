@@ -6,21 +6,21 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.options import Options
-from recmetrics_spark.errors import ConfigError
 from recmetrics_spark.inputs.fields import Field
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.inputs.named_columns import add_named_columns
+from recmetrics_spark.inputs.no_outcome import signs_of_no_outcome
 from recmetrics_spark.inputs.row_typer import RowTyper
 from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import JOINING_HYPHEN
 from recmetrics_spark.spark.frames import looked_up
 
-_NON_CLICK_COLUMNS = ("click", "clicked", "is_click", "is_clicked", "label")
-
 
 def typed_interactions(frame: DataFrame, layout: Layout, options: Options, labels: list[Label]) -> TypedRows:
-    """Adds `grade`; any `owner`, the model that an event names; and `ungraded`, the name of an event with no grade."""
+    """Adds `grade`, and where they apply: `owner`, the model that an event names; `ungraded`, the name of an event
+    with no grade; and `not_taken`, the column and value which say that a row is no outcome.
+    """
     typer = RowTyper("interactions", frame, layout)
     can_attribute = len(layout.unit) > 1 or (typer.fields.get(USER) and USER not in layout.unit)
     fix = "Name it with `columns`; for events that do not say which list they follow, set `attribution_window`."
@@ -65,9 +65,6 @@ def _graded_events(typer: RowTyper, column: str, grades: dict[str, float]) -> st
 def _default_grade(typer: RowTyper) -> Field | None:
     if typer.fields.get("relevance"):
         return typer.fields.scalar("relevance")
-    for source in filter(None, map(typer.fields.get, _NON_CLICK_COLUMNS)):
-        raise ConfigError(
-            f"interactions has a column `{source.name}`, but with no `relevance` every row would count as "
-            f"relevant. Set `relevance: {source.name}`, or `relevance: 1` if every row does."
-        )
+    if signs := signs_of_no_outcome(typer.fields):
+        typer.columns["not_taken"] = f"coalesce({', '.join(signs)})"
     return None

@@ -2,8 +2,9 @@
 
 from recmetrics_spark.config.models import Models
 from recmetrics_spark.config.options import Options
-from recmetrics_spark.errors import InputError, quoted
-from recmetrics_spark.names import matching, spelt_as_in
+from recmetrics_spark.errors import ConfigError, InputError, quoted
+from recmetrics_spark.inputs.no_outcome import is_event_type
+from recmetrics_spark.names import identifier, matching, spelt_as_in
 from recmetrics_spark.quality.census import Census
 from recmetrics_spark.quality.findings import Caution, Count, Findings, share_of
 from recmetrics_spark.quality.list_counts import ListCounts
@@ -12,8 +13,19 @@ from recmetrics_spark.tables import Row
 _GRADE_COLUMNS = ("rating", "event_type", "event_value", "event", "grade")
 
 
-def unused_grades(columns: list[str], options: Options) -> Findings:
+def unused_grades(census: Census, columns: list[str], options: Options) -> Findings:
     if options.relevance or matching("relevance", columns):
+        return
+    if signs := census.values("interactions", "not_taken"):
+        name, _, value = max(signs).rpartition("\n")
+        sql = name if name.isidentifier() else f"({identifier(name)})"  # YAML takes no backtick first
+        fix = sql if value else f"{sql} is not null"
+        if is_event_type(name):
+            fix = f"{{column: {name}, grades: {{click: 1, {value}: 0}}}}"
+        yield ConfigError(
+            f"interactions has rows whose `{name}` is {quoted([value]) if value else 'blank'}, but with no `relevance` "
+            f"every row would count as relevant. Set `relevance: {fix}`, or `relevance: 1` if every row does."
+        )
         return
     for name in (found for usual in _GRADE_COLUMNS for found in matching(usual, columns)):
         yield Caution(

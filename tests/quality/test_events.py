@@ -1,8 +1,10 @@
 """Which events count, how often, and for which list."""
 
 import pytest
+import yaml
 
-from tests.support import by_model, counts, evaluated, lists, table, values
+from recmetrics_spark import ConfigError, InputError
+from tests.support import by_model, counts, evaluated, lists, pairs, table, values
 
 pytestmark = pytest.mark.usefixtures("spark")
 
@@ -57,3 +59,19 @@ def test_logs_whose_clocks_differ_are_refused_and_a_shadows_time_is_of_no_accoun
         evaluated(replayed, events, **REVENUE)
     result = evaluated({"live": shown, "new": replayed}, events, served_by="live", **REVENUE)
     assert by_model(result, "revenue") == {"live": 1, "new": 1}
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "relevance"),
+    [
+        ("Was Bought", ["no", "yes"], "(`Was Bought`)"),
+        ("clicked_at", [None, NOON], "clicked_at is not null"),
+        ("action", ["Skipped", "click"], "{column: action, grades: {click: 1, Skipped: 0}}"),
+    ],
+)
+def test_rows_that_are_no_outcome_are_refused_with_advice_that_works(column, cells, relevance):
+    events = pairs(u="a b").assign(**{column: cells})
+    with pytest.raises(ConfigError) as refusal:
+        evaluated(lists(u="a b"), events, metrics="mrr")
+    assert f"`relevance: {relevance}`" in str(refusal.value)
+    assert values(evaluated(lists(u="a b"), events, metrics="mrr", relevance=yaml.safe_load(relevance))) == {"mrr": 0.5}
