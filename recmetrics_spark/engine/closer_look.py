@@ -11,12 +11,15 @@ from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.inputs.typed_rows import Fault, TypedRows
 from recmetrics_spark.quality.census import Census, CloserLook
 from recmetrics_spark.quality.list_counts import ListCounts
-from recmetrics_spark.spark.frames import collect_together, present, stacked
+from recmetrics_spark.spark.frames import collect_together, named, present, stacked
 from recmetrics_spark.tables import Row
 
 _SAMPLE = 10_000
 _EXAMPLES_READ = 50
 _JOINERS = "[ ,;]+"
+# If one of these has ids that differ only in case, they are different ids. In a UUID, case never matters.
+_KNOW_THEIR_IDS = ("recommendations", "catalog")
+_HEXADECIMAL = "^[{]?[0-9a-f-]{16,}[}]?$"
 
 
 def look_closer(parts: list[TypedRows], census: Census, layout: Layout) -> CloserLook:
@@ -27,10 +30,12 @@ def look_closer(parts: list[TypedRows], census: Census, layout: Layout) -> Close
     }
     joined = _joined_entries(parts, census)
     others = {"zeros": _lost_zeros(parts, census, layout), "late": _late_history(parts, census)}
+    others["cases"] = _other_cases(parts, census, layout)
     found = collect_together({**at_fault, **joined, **others})
     return CloserLook(
         examples={key: _first_few(found[key]) for key in at_fault},
         lost_zeros=found["zeros"],
+        other_cases=found["cases"],
         joined_entries={name: found[name] for name in joined},
         late_history=sum(row["count"] for row in found["late"]),
     )
@@ -54,11 +59,34 @@ def _ids(input_name: str, column: str, parts: list[TypedRows], census: Census) -
     return good_input(input_name, parts, census).select(F.col(column).cast("string").alias("id")).dropna()
 
 
+def _id_names(layout: Layout) -> dict[str, str]:
+    return {USER: USER, **{column: name for name, column in layout.unit.items()}, "item_id": "item_id"}
+
+
+def _other_cases(parts: list[TypedRows], census: Census, layout: Layout) -> DataFrame | None:
+    """For each kind of id of which some have capitals, whether one is spelt in two ways."""
+    queries = []
+    for column, name in _id_names(layout).items():
+        inputs = [each for each in census.inputs if census.values(each, f"capitals_{column}")]
+        if not any(census.total(each, f"capitals_{column}") for each in inputs):
+            continue
+        ids = stacked(_ids(each, column, parts, census).withColumn("input", F.lit(each)) for each in inputs)
+        spellings = {each: F.collect_set(F.when(F.col("input") == each, F.col("id"))) for each in _KNOW_THEIR_IDS}
+        ids = ids.groupBy(F.lower("id").alias("small")).agg(F.collect_set("id").alias("all"), *named(spellings))
+        has_twins = F.greatest(*map(F.size, _KNOW_THEIR_IDS)) > 1
+        found = ids.where(F.size("all") > 1).agg(
+            F.lit(name).alias("name"),
+            F.min(F.sort_array("all")).alias("spellings"),
+            F.max(has_twins & ~F.col("small").rlike(_HEXADECIMAL)).alias("case_matters"),
+        )
+        queries.append(found)
+    return stacked(queries) if queries else None
+
+
 def _lost_zeros(parts: list[TypedRows], census: Census, layout: Layout) -> DataFrame | None:
     """Only if one input has ids that start with a zero, and another has none, are they compared."""
-    names = {USER: USER, **{column: name for name, column in layout.unit.items()}, "item_id": "item_id"}
     pairs = []
-    for column, name in names.items():
+    for column, name in _id_names(layout).items():
         padded = {each: sum(found) for each in census.inputs if (found := census.values(each, f"padded_{column}"))}
         for ours, theirs in permutations(padded, 2):
             if padded[ours] and not padded[theirs]:

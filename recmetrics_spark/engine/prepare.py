@@ -236,6 +236,7 @@ def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:
         return
     yield from id_checks.placeholders(census)
     yield from id_checks.lost_zeros(look)
+    yield from id_checks.other_cases(look)
     yield from id_checks.joined_lists(look)
     yield from row_checks.overflowing_grades(census, labels)
     yield from row_checks.empty_lists(census)

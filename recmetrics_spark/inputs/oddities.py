@@ -26,6 +26,10 @@ def is_padded(source: Field) -> str:
     return f"({source.sql} > '0' and {source.sql} < '1')" if source.is_text else "false"
 
 
+def has_capitals(text: str) -> str:
+    return f"({text} != lower({text}))"
+
+
 def placeholder(source: Field, name: str) -> str:
     """The column's name, a colon and the value, if that stands for no id; else null."""
     if isinstance(source.type, T.NumericType):

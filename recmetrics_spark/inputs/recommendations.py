@@ -97,6 +97,7 @@ def _as_arrays(typer: RowTyper, items: str) -> DataFrame | None:
         {
             "items": f"cast({items} as array<{kind}>)",
             "padded_item_id": "false",
+            "capitals_item_id": oddities.has_capitals(f"concat_ws('', {items})") if entry.is_text else "false",
             "is_untidy": f"{typer.is_untidy} or exists({items}, entry -> {is_odd})",
         }
     ).frame

@@ -102,6 +102,7 @@ class RowTyper:
         is_declared = self._is_anonymous(source) if name == USER else "false"
         self._placeholders.append(f"if({is_declared}, null, {oddities.placeholder(source, name)})")
         self.columns[f"padded_{column}"] = oddities.is_padded(source)
+        self.columns[f"capitals_{column}"] = oddities.has_capitals(source.sql) if source.is_text else "false"
 
     def item_array(self) -> str:
         """SQL for the array that `items` holds. Adds its number of `entries`."""

@@ -62,6 +62,8 @@ class CloserLook:
     examples: dict[tuple[str, Fault], list[str]]
     # Rows of name, padded_input, padded, bare_input and bare: an id that has lost its zeros in one input.
     lost_zeros: list[Row]
+    # Rows of an id's `name`, any `spellings` of one id that differ in letter case, and whether `case_matters`.
+    other_cases: list[Row]
     # By input, for entries such as "a b": rows of `entry`, and whether another input knows it `whole`, or a `piece`.
     joined_entries: dict[str, list[Row]]
     # The rows of history that are later than the first interaction.

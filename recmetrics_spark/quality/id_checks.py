@@ -1,4 +1,4 @@
-"""Checks of ids that are not what they seem: placeholders, lost zeros, and whole lists that pass as one item."""
+"""Checks of ids that are not what they seem: placeholders, lost zeros, other letter cases, and whole lists."""
 
 from collections import Counter
 
@@ -32,6 +32,20 @@ def lost_zeros(look: CloserLook) -> Findings:
             f"{quoted([row['padded']])} does not match {quoted([row['bare']])}. "
             "Write both as text, or pad one in `select`, with lpad()."
         )
+
+
+def other_cases(look: CloserLook) -> Findings:
+    for row in look.other_cases:
+        if row["spellings"] and not row["case_matters"]:
+            name = row["name"]
+            in_lists = " For `items`, use lower(items) on text, or transform(items, id -> lower(id))." * (
+                name == "item_id"
+            )
+            yield InputError(
+                f"`{name}` is spelt in two letter cases, such as {quoted(row['spellings'][:2])}, which would not "
+                f'match. Add `select: ["*", "lower({name}) as {name}"]` to each source that has it.{in_lists} '
+                "If they are different ids, use hex() in place of lower()."
+            )
 
 
 def joined_lists(look: CloserLook) -> Findings:

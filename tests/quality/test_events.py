@@ -75,3 +75,9 @@ def test_rows_that_are_no_outcome_are_refused_with_advice_that_works(column, cel
         evaluated(lists(u="a b"), events, metrics="mrr")
     assert f"`relevance: {relevance}`" in str(refusal.value)
     assert values(evaluated(lists(u="a b"), events, metrics="mrr", relevance=yaml.safe_load(relevance))) == {"mrr": 0.5}
+
+
+def test_an_id_in_two_letter_cases_is_refused_unless_the_lists_tell_them_apart():
+    with pytest.raises(InputError, match=r"(?s)`user_id`.*'Ann', 'ann'.*`item_id`.*'SKU', 'sku'"):
+        evaluated(lists(ann="a SKU", bob="a"), pairs(ann="a", Ann="a", bob="sku"), metrics="mrr")
+    assert values(evaluated(lists(u="x7Q x7q"), pairs(u="x7q"), metrics="mrr")) == {"mrr": 0.5}
