@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.models import Models
 from recmetrics_spark.config.selection import Selection
-from recmetrics_spark.engine.lists import has_list, left_out
+from recmetrics_spark.engine.lists import has_list, is_of, left_out
 from recmetrics_spark.engine.slices import Slices
 from recmetrics_spark.spark.frames import named
 
@@ -15,6 +15,7 @@ def list_counts(
 ) -> DataFrame:
     """Under attribution, a list shown after `last_closed` has a window that runs past the last event."""
     served, length, has_truth = F.col("served"), F.col("length"), F.col("relevant_items") > 0
+    is_another_arms = F.col("was_listed") & is_of(models.served) & ~F.col("in_population") & ~F.col("is_empty")
     of_lists = {
         "judged_lists": F.lit(True),
         "units": F.col("leads_unit"),
@@ -24,12 +25,14 @@ def list_counts(
         "lists": served,
         "empty": F.col("is_empty"),
         "population": F.col("in_population"),
-        "with_truth": has_truth,
+        "with_truth": has_truth & (served | ~is_another_arms),
         "with_events": served & F.col("has_events"),
-        "units_without_list": has_truth & ~served,
+        "units_without_list": has_truth & ~served & ~is_another_arms,
         "lists_without_relevant": served & ~has_truth,
         "short_lists": length < (selection.largest_k or 0),
         "never_shown": has_list() & ~served,
+        "items": F.col("filled"),
+        "whole_length": length,
         "top_rows": _slots_down_to(selection.depth and selection.depth + 1),
     }
     of_lists |= {reason: F.when(applies, F.col("rows")) for reason, applies in left_out(models).items()}

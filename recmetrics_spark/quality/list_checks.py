@@ -104,6 +104,7 @@ def _arms(counts: ListCounts) -> Findings:
 
 def oddities(counts: ListCounts, options: Options, uses_population: bool) -> Findings:
     population = options.judged_population
+    matters = {"units_without_list": population == "truth", "short_lists": options.metrics is not None}
     for model, own in counts.by_model.items():
         whose = f"Model {quoted([model])}: "
         yield Count("recommendations", model, "lists", own["lists"], counts.total("units"))
@@ -112,7 +113,7 @@ def oddities(counts: ListCounts, options: Options, uses_population: bool) -> Fin
             if applies.get(check, True):
                 count = Count("recommendations", model, check, own[check], own[total])
                 yield count
-                if count.share > threshold and (check != "units_without_list" or population == "truth"):
+                if count.share > threshold and matters.get(check, True):
                     yield Caution(whose + text.format(count))
         if uses_population and not own["population"]:
             yield Caution(f"{whose}no unit is in the population `{population}`, so its values are null.")
