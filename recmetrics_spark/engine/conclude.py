@@ -35,6 +35,7 @@ def list_findings(found: Gathered, details: Details) -> Findings:
     yield from list_checks.conflicts(counts)
     yield from list_checks.repeats(counts, found.in_history, inputs.truth_differs_by_model)
     yield from list_checks.shadows(counts)
+    yield from fairness.lists_that_cannot_lose(counts, inputs.selection)
     yield from fairness.what_events_decide(counts, inputs.layout, inputs.selection, options)
     hitless = closer_look.items_of_hitless_models(inputs.rows["recommendations"], inputs.rows["interactions"], counts)
     yield from item_checks.common_items(hitless)

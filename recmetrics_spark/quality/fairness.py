@@ -13,6 +13,8 @@ from recmetrics_spark.tables import Row
 
 # Shares of empty lists differ if they are this far apart, or this many standard errors.
 _WIDE_GAP, _CLEAR_GAP = 0.02, 3.3
+# So few items can all be relevant by chance.
+_FEWEST_ITEMS = 5
 
 
 def comparisons(rows: list[Row], counts: ListCounts, selection: Selection, population: str) -> Findings:
@@ -28,6 +30,23 @@ def comparisons(rows: list[Row], counts: ListCounts, selection: Selection, popul
         yield Caution(
             "An unpaired comparison under the population `matched` leaves out lists with no click, so it can "
             "favour the arm with fewer clicks. Set `population: served`."
+        )
+
+
+def lists_that_cannot_lose(counts: ListCounts, selection: Selection) -> Findings:
+    for model, own in counts.by_model.items():
+        if own["items"] > max(own["lists"], _FEWEST_ITEMS) and own["hits"] >= 0.99 * own["items"]:
+            yield Caution(
+                f"Model {quoted([model])}: {share_of(own['hits'], own['items'])} listed items are relevant, so no "
+                "order could be wrong. If only the test items were scored, score all the candidates. If the "
+                "interactions hold items that were not taken, set `relevance`."
+            )
+    lengths = [own["whole_length"] / own["lists"] for own in counts.by_model.values() if own["lists"]]
+    listed = [label for label in selection.labels if "listed_slot" in label.needs]
+    if listed and max(lengths) > 1.02 * min(lengths):
+        yield Caution(
+            f"{listed[0]} does not compare these models fairly: their lists have from {min(lengths):.3g} to "
+            f"{max(lengths):.3g} items, and a shorter one has an easier ideal. Leave out `ideal=listed`."
         )
 
 
