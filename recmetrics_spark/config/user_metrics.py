@@ -9,7 +9,7 @@ from recmetrics_spark.config.base import AnyCase, Name, Section
 from recmetrics_spark.config.custom_metrics import by_plain_name
 from recmetrics_spark.errors import quoted
 from recmetrics_spark.sql import Expression, parsed
-from recmetrics_spark.sql.aggregates import BY_ROW_ORDER, aggregates_of, outside_aggregates
+from recmetrics_spark.sql.aggregates import aggregates_of, left_to_chance, outside_aggregates
 
 LISTS_PER_USER = "lists_per_user"
 
@@ -34,8 +34,8 @@ class UserMetric(Section):
         if loose or not aggregates:
             why = f": {'.'.join(loose[0].parts)} has a value for each of a user's rows" if loose else ""
             raise ValueError(f"{quoted([sql])} is no aggregate{why}. Use sum(), max(), count_if() or the like.")
-        if unordered := [call.name for call in aggregates if call.name in BY_ROW_ORDER]:
-            raise ValueError(f"a user's rows have no order for {unordered[0]}(). Use min_by(VALUE, timestamp).")
+        if unsteady := left_to_chance(_parsed(sql)):
+            raise ValueError(f"{unsteady}() depends on chance or on the rows' order. Use min_by(VALUE, timestamp).")
         return sql
 
     @property

@@ -9,7 +9,7 @@ from recmetrics_spark.metrics.registry import Metric, Top, Value
 from recmetrics_spark.metrics.spark import F
 from recmetrics_spark.names import identifier
 from recmetrics_spark.sql import Expression, Reference, Span, literal, parsed
-from recmetrics_spark.sql.aggregates import BY_ROW_ORDER, aggregates_of, outside_aggregates, restricted
+from recmetrics_spark.sql.aggregates import aggregates_of, left_to_chance, outside_aggregates, restricted
 
 OWN_COLUMNS = ("item_id", "slot", "grade", "hit")
 INPUTS = ("catalog", "recommendations", "interactions")
@@ -71,10 +71,16 @@ def _checked(sql: str, what: str) -> Expression:
             f"{what}: {quoted([sql])} is no aggregate: {'.'.join(loose[0].parts)} has a value for each item of a "
             "list. Put it inside sum(), avg(), count_if() or the like."
         )
-    if unordered := [call.name for call in aggregates_of(expression) if call.name in BY_ROW_ORDER]:
+    if unsteady := left_to_chance(expression):
         raise ConfigError(
-            f"{what}: a list's rows have no order, so {unordered[0]}() could give any item. "
-            "Use min_by(VALUE, slot) for the top one, or max_by for the last."
+            f"{what}: a list's rows have no order, and with {unsteady}() the value could differ from run to run. "
+            "Use min_by(VALUE, slot) for the top item, sort_array() on an array, or xxhash64(item_id) for a lot."
+        )
+    if texts := [each for each in expression.references if input_of(each) == "interactions" and each.use == "text"]:
+        column = ".".join(texts[0].parts[1:])
+        raise ConfigError(
+            f"{what}: interactions.{column} is added up over an item's events, so it must be a number. Make one in "
+            f"""that source, as in `select: ["*", "int({column} = 'order') as orders"]`, and use interactions.orders."""
         )
     if not aggregates_of(expression) and what.startswith("sql"):
         raise ConfigError(f"{what}: {quoted([sql])} is no aggregate. Use sum(), avg(), count_if() or the like.")

@@ -4,7 +4,18 @@ from collections import defaultdict
 
 from recmetrics_spark.sql import Call, Expression, Reference, Span
 
-BY_ROW_ORDER = ("first", "first_value", "last", "last_value")
+_UNSTEADY = (
+    "any_value first first_value last last_value listagg string_agg rand randn random randstr uniform uuid shuffle "
+    "monotonically_increasing_id spark_partition_id"
+)
+# These give an array in the order of the rows, which is harmless if one of _ORDER_FREE reads it.
+_COLLECTORS = "array_agg collect_list collect_set"
+_KEEP_ORDER = (
+    "array_compact array_distinct array_except array_intersect array_remove array_union concat filter flatten transform"
+)
+_ORDER_FREE = (
+    "array_contains array_max array_min array_size array_sort arrays_overlap cardinality exists forall size sort_array"
+)
 _SUMS = ("sum", "try_sum")
 _AGGREGATES = (
     "any any_value approx_count_distinct approx_percentile array_agg avg bit_and bit_or bit_xor bool_and bool_or "
@@ -17,6 +28,26 @@ _AGGREGATES = (
 
 def aggregates_of(expression: Expression) -> list[Call]:
     return [call for call in expression.calls if call.name in _AGGREGATES.split()]
+
+
+def left_to_chance(expression: Expression) -> str | None:
+    """The name of a function that makes the value depend on the order of the rows, or on chance."""
+    for call in expression.calls:
+        if call.name in _UNSTEADY.split() or (call.name in _COLLECTORS.split() and _order_shows(call, expression)):
+            return call.name
+    return None
+
+
+def _order_shows(collector: Call, expression: Expression) -> bool:
+    start, end = collector.span
+    around = [call for call in expression.calls if call.span[0] <= start and end <= call.span[1]]
+    for call in sorted(around, key=lambda call: -call.span[0]):
+        if call.name in _ORDER_FREE.split():
+            return False
+        after = expression.sql[call.condition[1] + 1 if call.condition else call.span[1] :]
+        if after.lstrip().startswith("[") or (call is not collector and call.name not in _KEEP_ORDER.split()):
+            return True
+    return True
 
 
 def outside_aggregates(expression: Expression) -> list[Reference]:

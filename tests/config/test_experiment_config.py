@@ -81,7 +81,7 @@ def test_a_night_reads_only_what_the_test_needs_of_it():
     [
         ({"plan": {"user_metrics": {"revenue": "amount"}}}, "revenue.sql: 'amount' is no aggregate"),
         ({"plan": {"user_metrics": {"revenue": "sum(price) * count"}}}, "count has a value for each of a user's rows"),
-        ({"plan": {"user_metrics": {"revenue": "first(amount)"}}}, "no order for first"),
+        ({"plan": {"user_metrics": {"revenue": "first(amount)"}}}, "depends on chance or on the rows' order"),
         ({"plan": {"user_metrics": {"revenue": {"sql": "sum(a)", "cap": 99}}}}, "cap: should be less than 1"),
         ({"plan": {"user_metrics": {"revenue": {"sql": "sum(a)", "better": "neither"}}}}, "revenue cannot decide"),
         ({"plan": {"user_metrics": {"lists_per_user": "count(*)"}}}, "lists_per_user is built in"),
