@@ -41,7 +41,8 @@ CAUSES = {
     ),
     "merged_lists": (
         "does not tell lists apart: one unit has several lists of one model",
-        "Set `unit` to the columns that identify a list, such as [user_id, request_id].",
+        "Set `unit` to the columns that identify a list, such as [user_id, request_id]. If items of one list share a "
+        "position, call that column a rank: `columns: {rank: position}`.",
     ),
 }
 
@@ -88,6 +89,13 @@ def advice(check: str, examples: list[str]) -> str:
     if any(re.search("[0-9]", text) for text in texts):
         return f"{CAUSES[check][1]} With evaluate(), mend the frame's column."
     return f"A time that does not fit the source's `time_format` is null too. {leave_out}"
+
+
+def advice_for_values(check: str, examples: list[str]) -> str:
+    """For values that only some metrics read. A `filter` would take their rows from the others too."""
+    if check not in _CASTS or _for_spelling(check, [example.strip() for example in examples]):
+        return advice(check, examples)
+    return f'''If such values are none, say so in the source: `select: ["*", "{_CASTS[check]} as THE_COLUMN"]`.'''
 
 
 def advice_in_sql(check: str, example: str) -> str:

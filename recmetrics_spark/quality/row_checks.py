@@ -8,7 +8,7 @@ from collections import Counter
 from recmetrics_spark import limits
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.errors import InputError, quoted
-from recmetrics_spark.inputs.causes import CAUSES, advice
+from recmetrics_spark.inputs.causes import CAUSES, advice, advice_for_values
 from recmetrics_spark.inputs.joined import joining_mark
 from recmetrics_spark.inputs.typed_rows import ANONYMOUS, Fault
 from recmetrics_spark.metrics import Label
@@ -56,7 +56,7 @@ def lost_values(census: Census, look: CloserLook, max_bad_share: float) -> Findi
             yield count
             problem = f"{name}: in {count} rows, {fault.column} {CAUSES[fault.check][0]}"
             if count.share > max_bad_share:
-                yield too_many_bad_rows(problem, fault, examples, max_bad_share)
+                yield _refusal(problem, fault, examples, advice_for_values(fault.check, examples))
             else:
                 yield Caution(f"{problem} (for example {quoted(examples)}), and counts as null.")
 
@@ -66,13 +66,14 @@ def describe_bad_rows(input_name: str, bad: int, total: int, worst: Fault) -> st
 
 
 def too_many_bad_rows(problem: str, worst: Fault, examples: list[str], max_bad_share: float) -> InputError:
-    fix = advice(worst.check, examples)
+    way_on = f"To go on without these rows, raise `max_bad_share` from {max_bad_share:g}."
+    return _refusal(problem, worst, examples, f"{advice(worst.check, examples)} {way_on}")
+
+
+def _refusal(problem: str, worst: Fault, examples: list[str], fix: str) -> InputError:
     if re.fullmatch(r"`\w+`", worst.column) and worst.column != "`relevance`":
         fix = fix.replace("THE_COLUMN", worst.column.strip("`"))
-    return InputError(
-        f"{problem} (for example {quoted(examples)}). {fix} "
-        f"To go on without these rows, raise `max_bad_share` from {max_bad_share:g}."
-    )
+    return InputError(f"{problem} (for example {quoted(examples)}). {fix}")
 
 
 def overflowing_grades(census: Census, labels: list[Label]) -> Findings:
