@@ -88,7 +88,7 @@ def _tallies_of(name: str) -> dict[str, Column]:
             return {"usual_times": F.percentile_approx(column, [0.05, 0.95], 1000)}
         case "embedding":
             return {"shortest": F.min(F.array_size(column)), "longest": F.max(F.array_size(column))}
-    if name.startswith(("padded_", "capitals_", "no_flag_", "has_side_")):
+    if name.startswith(("padded_", "capitals_", "is_flag_", "no_flag_", "no_number_", "has_side_")):
         return {name: F.count_if(column)}
     return {name: F.count(column)} if name.startswith(("lost_", "ungraded")) else {}
 

@@ -133,6 +133,9 @@ def prepare(frames: Frames, options: Options, extras: Extras) -> tuple[Prepared,
         and not options.attribution_window,
     )
     findings: list[Finding] = [*problems, *event_checks.unused_grades(census, frames.interactions.columns, options)]
+    if "categories" in available and not problems:
+        names = [each.name for each in category_fields(frames.fields("catalog")[0], options)]
+        findings += row_checks.flags(census, names)
     findings += _checks(inputs, has_all_columns=not problems)
     if extras.experiment:
         findings += option_checks.users_of_a_test(layout)

@@ -30,15 +30,19 @@ def typed_catalog(
 ) -> TypedRows:
     """Adds, where `wanted`, `embedding`, and for the Nth column of categories the array `tags_N`.
 
-    A column of single values also gives `no_flag_N`, which is true for a value other than 0, 1, true and false.
+    A column of single values also gives `is_flag_N` for 0, 1, true and false; `no_flag_N` for any other value; and
+    `no_number_N` for those of them that are words.
     """
     typer = RowTyper("catalog", frame, layout)
     typer.event_items()
     for number, source in enumerate(category_fields(typer.fields, options) if "categories" in wanted else []):
         tags = f"transform({_flat(source).array}, entry -> {source.element.label('entry')})"
         typer.columns[f"tags_{number}"] = f"array_compact(coalesce({tags}, array()))"
-        if not source.is_nested:
-            typer.columns[f"no_flag_{number}"] = f"lower({source.label()}) not in ('0', '1', 'true', 'false')"
+        if not source.is_nested and source.declared != "text":
+            is_flag = f"coalesce(lower({source.label()}) in ('0', '1', 'true', 'false'), false)"
+            is_other = "false" if source.declared == "boolean" else f"not ({is_flag} or {source.missing})"
+            typer.columns[f"is_flag_{number}"], typer.columns[f"no_flag_{number}"] = is_flag, is_other
+            typer.columns[f"no_number_{number}"] = f"{is_other} and {source.number} is null"
     if "embedding" in wanted:
         source = _flat(typer.fields.require("embedding"))
         vector = f"transform({source.array}, x -> try_cast(x as double))"

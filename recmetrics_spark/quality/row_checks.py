@@ -123,6 +123,19 @@ def catalog(census: Census) -> Findings:
             )
 
 
+def flags(census: Census, columns: list[str]) -> Findings:
+    """One stray value would turn a column of flags into the categories 0 and 1, which most items share."""
+    for number, column in enumerate(columns):
+        plain, others, words = (
+            census.total("catalog", f"{name}_{number}") for name in ("is_flag", "no_flag", "no_number")
+        )
+        if 0 < words < plain or 0 < 20 * others <= plain:
+            yield InputError(
+                f"catalog: `{column}` has flags of 0 and 1, and {others:,} other values. Mend those, or say what it is "
+                f"in the source: `types: {{{column}: boolean}}` for flags, or `text` for names of categories."
+            )
+
+
 def segment_sizes(census: Census, rows_per_slice: int) -> Findings:
     too_large = {name: size for name, size in census.segment_sizes.items() if size > limits.SEGMENT_VALUES}
     for name, size in too_large.items():
