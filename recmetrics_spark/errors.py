@@ -20,6 +20,10 @@ class InputError(UserError):
     """The data, or the place where it is kept, cannot give a right answer."""
 
 
+class MissingLogs(InputError):
+    """A source has nothing for its date."""
+
+
 def is_disk_full(error: Exception) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 

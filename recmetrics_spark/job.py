@@ -16,6 +16,7 @@ from recmetrics_spark.engine.prepare import Extras
 from recmetrics_spark.inference.causes import causes
 from recmetrics_spark.inference.changes import changes
 from recmetrics_spark.inference.continuity import (
+    awaited_warnings,
     check_nothing_is_dropped,
     history_warnings,
     meaning_warnings,
@@ -23,7 +24,7 @@ from recmetrics_spark.inference.continuity import (
 )
 from recmetrics_spark.inference.gates import check_gates
 from recmetrics_spark.inference.weights import doubts
-from recmetrics_spark.inputs.sources import read_inputs
+from recmetrics_spark.inputs.neighbours import read_night
 from recmetrics_spark.pooling.experiment import judge_tonight
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
 from recmetrics_spark.spark.caching import Cache
@@ -64,7 +65,7 @@ def run_night(
     )
     with explained(), Cache.closed_on_failure(config.scratch_database) as cache:
         log.info("Reading the inputs")
-        frames = read_inputs(spark, dated.inputs, dated.evaluate, cache, plan.sql if plan else [])
+        frames, awaited = read_night(spark, config, date, cache, plan.sql if plan else [])
         with explained(hints=list(frames.warnings)):
             night, details = run_pipeline(frames, dated.evaluate, extras, cache)
         computed = {row["metric"] for row in night.metrics}
@@ -75,6 +76,8 @@ def run_night(
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)
         night.sums["several_dates"] = reads_several_dates(config.inputs.recommendations, date)
+        night.sums["awaited"] = list(map(str, awaited))
+        warnings += awaited_warnings(date, awaited)
         replaced = destination.history.on(date) if destination else None
         check_nothing_is_dropped(config, night, replaced)
         warnings += judge_tonight(night, details, config, cache)

@@ -64,6 +64,12 @@ def fill(text: str, date: datetime.date) -> list[str]:
     return [text[: found.start()] + day + rest for day in spelt for rest in fill(text[found.end() :], date)]
 
 
+def days_ahead(text: str) -> int:
+    """How far past its date the text's placeholders reach."""
+    offsets = [found[3] if found[2] else found[1] for found in _PLACEHOLDER.finditer(text)]
+    return max((int((days or "0").replace(" ", "")) for days in offsets), default=0)
+
+
 def spans(dates: Collection[datetime.date]) -> str:
     """As in "2026-03-01, 2026-03-04 to 2026-03-09". Two dates in a row are both named."""
     runs: list[list[datetime.date]] = []

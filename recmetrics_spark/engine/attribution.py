@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from recmetrics_spark.engine.lists import has_list, is_of
 from recmetrics_spark.engine.timing import MINUTE, SECOND, latest_moment
 from recmetrics_spark.inputs.layout import Layout
-from recmetrics_spark.spark.frames import stacked
+from recmetrics_spark.spark.frames import or_false, stacked
 
 
 def micros(window: timedelta) -> int:
@@ -31,7 +31,7 @@ def attributed(
     """Each event once for every model that it can belong to, which is then its `owner`.
 
     It has the unit columns of its list: the latest in the window that showed its item, else the latest in the window.
-    With neither, they are null.
+    With neither, they are null. An event is left out if its list `is_neighbours`, and so another night's.
     """
     link = [*layout.link.values(), "model"]
     events = events.withColumn("model", F.explode(F.array(*map(F.lit, served))))
@@ -42,7 +42,7 @@ def attributed(
         "items",
         "slots",
         F.col("time").alias("moment"),
-        F.struct("time", *layout.unit_keys).alias("showing"),
+        F.struct("time", "is_neighbours", *layout.unit_keys).alias("showing"),
         F.xxhash64(F.lit(seed), "time", *(F.col(key).cast("string") for key in layout.unit_keys)).alias("lot"),
     )
     entries = showings.select("*", F.posexplode("items").alias("index", "item_id"))
@@ -54,12 +54,15 @@ def attributed(
     events = _with_latest("any", events, wholes, link, partitions)
     its_list = F.coalesce(_if_open("with_item", window), _if_open("any", window))
     columns = {key: its_list[key] for key in layout.unit_keys} | {"owner": F.col("model")}
+    events = events.where(~or_false(its_list["is_neighbours"]))
     return events.withColumns(columns).drop("model", "moment", "with_item", "any")
 
 
 def _with_latest(name: str, events: DataFrame, showings: DataFrame, within: list[str], partitions: int) -> DataFrame:
     # At one moment lists come before events. The last of them has the item highest, or else drew the greatest lot.
-    timeline = Window.partitionBy(*within).orderBy("moment", F.col("height").asc_nulls_last(), "lot")
+    # A list that a neighbouring date reads too stays tonight's.
+    order = [F.col("moment"), F.col("height").asc_nulls_last(), "lot", F.desc("showing.is_neighbours")]
+    timeline = Window.partitionBy(*within).orderBy(*order)
     latest = F.last("showing", ignorenulls=True).over(timeline.rowsBetween(Window.unboundedPreceding, 0))
     rows = stacked([events, showings]).repartition(partitions, *within).withColumn(name, latest)
     return rows.where(F.isnull("showing")).drop("showing", "height", "lot")

@@ -36,7 +36,7 @@ def gather(details: Details, values: Values, watched: Sequence[str]) -> Gathered
     inputs, judged = details.inputs, details.judged
     models, selection, window = inputs.models, inputs.selection, inputs.options.attribution_window
     slices = Slices(inputs.layout.segment_columns)
-    last_event = max(inputs.census.values("interactions", "last_time"), default=0)
+    _, last_event = inputs.census.span("interactions")
     last_closed = last_event - attribution.micros(window) if window else None
     queries: dict[object, DataFrame | None] = {
         "counts": list_counts(judged, slices, models, selection, last_closed),

@@ -24,11 +24,21 @@ def logged_lists(
     if len(arrays) == len(parts) and not details:
         return rank.lists_of_arrays(stacked(arrays), layout, partitions)
 
-    logs = [good_rows(part, census, part.frame) for part in parts]
+    rows = _stacked_logs([good_rows(part, census, part.frame) for part in parts])
+    return rank.lists_of_rows(rows, layout, partitions, details, selection.depth)
+
+
+def neighbouring_lists(parts: list[TypedRows], start: int, end: int, layout: Layout, partitions: int) -> DataFrame:
+    """The lists that other dates showed between two times."""
+    counts = F.isnull("fault") & F.col("has_unit") & F.col("time").between(start, end)
+    return rank.lists_of_rows(_stacked_logs([part.frame.where(counts) for part in parts]), layout, partitions)
+
+
+def _stacked_logs(logs: list[DataFrame]) -> DataFrame:
     shapes = [_shape(log) for log in logs]
     if len(set(shapes)) > 1:  # rows that are ordered in different ways cannot be one list
         logs = [log.withColumn("shape", F.lit(shape)) for log, shape in zip(logs, shapes, strict=True)]
-    return rank.lists_of_rows(stacked(logs), layout, partitions, details, selection.depth)
+    return stacked(logs)
 
 
 def list_times(parts: list[TypedRows], census: Census, layout: Layout) -> DataFrame:

@@ -13,19 +13,20 @@ conclude     checks the counts, and infers values, intervals and comparisons
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import timedelta
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.options import SHUFFLED, Options
 from recmetrics_spark.engine import conclude, entries, judge, rank, references, score, timing, truth, units
-from recmetrics_spark.engine.attribution import attributed
+from recmetrics_spark.engine.attribution import attributed, micros
 from recmetrics_spark.engine.background import Background, background_of
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.gather import gather
 from recmetrics_spark.engine.histories import with_seen
 from recmetrics_spark.engine.lists import with_each_item_once, with_missing_lists, with_served, without_seen
-from recmetrics_spark.engine.logs import list_times, logged_events, logged_lists
+from recmetrics_spark.engine.logs import list_times, logged_events, logged_lists, neighbouring_lists
 from recmetrics_spark.engine.prepare import Extras, Prepared, prepare
 from recmetrics_spark.engine.score import Scores, Values
 from recmetrics_spark.inputs.layout import USER, Frames
@@ -77,8 +78,22 @@ def _logs(inputs: Prepared, cache: Cache) -> tuple[DataFrame, DataFrame]:
     if options.attribution_window or options.exclude_seen or models.built or inputs.adds_missing_lists:
         lists = cache.keep(lists)
     if window := options.attribution_window:
-        events = cache.keep(attributed(events, lists, layout, models.served, window, options.seed, inputs.partitions))
+        events = cache.keep(_attributed(events, lists, window, inputs))
     return lists, events
+
+
+def _attributed(events: DataFrame, lists: DataFrame, window: timedelta, inputs: Prepared) -> DataFrame:
+    layout, partitions, reach = inputs.layout, inputs.partitions, micros(window) + timing.MINUTE
+    first, last = inputs.census.span("recommendations")
+    rivals = lists.withColumn("is_neighbours", F.lit(False))
+    if inputs.neighbours:
+        theirs = neighbouring_lists(inputs.neighbours, first - 2 * reach, last + 2 * reach, layout, partitions)
+        rivals = stacked([rivals, theirs.withColumn("is_neighbours", F.lit(True))])
+    events = attributed(events, rivals, layout, inputs.models.served, window, inputs.options.seed, partitions)
+    if inputs.neighbours is None:
+        return events
+    # A later event that follows no list is its own night's to count.
+    return events.where(F.col(layout.unit_keys[0]).isNotNull() | (F.col("time") <= last))
 
 
 def _lists(logged: DataFrame, events: DataFrame, inputs: Prepared, known: Background) -> DataFrame:

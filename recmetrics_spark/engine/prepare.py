@@ -74,6 +74,8 @@ class Prepared:
     partitions: int
     # One table is both the recommendations and the interactions.
     is_one_table: bool
+    # As in `Frames`.
+    neighbours: list[TypedRows] | None
 
     @property
     def events_have_owners(self) -> bool:
@@ -131,11 +133,13 @@ def prepare(frames: Frames, options: Options, extras: Extras) -> tuple[Prepared,
         and not other_logs
         and "entries" not in parts[0].frame.columns
         and not options.attribution_window,
+        neighbours=_typed_neighbours(frames, layout, options),
     )
     findings: list[Finding] = [*problems, *event_checks.unused_grades(census, frames.interactions.columns, options)]
     if "categories" in available and not problems:
         names = [each.name for each in category_fields(frames.fields("catalog")[0], options)]
         findings += row_checks.flags(census, names)
+    findings += [problem for part in inputs.neighbours or [] for problem in part.problems]
     findings += _checks(inputs, has_all_columns=not problems)
     if extras.experiment:
         findings += option_checks.users_of_a_test(layout)
@@ -201,6 +205,14 @@ def _typed_and_counted(
     categories = _categories_in_text(frames, options) if "categories" in features else {}
     has_timed_history = any(part.input == "history" and "time" in part.frame.columns for part in parts)
     return parts, take_census(parts, layout, categories, has_timed_history or bool(options.attribution_window))
+
+
+def _typed_neighbours(frames: Frames, layout: Layout, options: Options) -> list[TypedRows] | None:
+    """Their own nights count and check their rows, so here text is cleaned unasked."""
+    if frames.neighbours is None:
+        return None
+    layout = replace(layout, untidy_inputs=frozenset(["recommendations"]), segments=[])
+    return [typed_recommendations(model, frame, layout, options, Selection([])) for model, frame in frames.neighbours]
 
 
 def _categories_in_text(frames: Frames, options: Options) -> dict[str, DataFrame]:

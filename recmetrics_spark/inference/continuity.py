@@ -1,8 +1,10 @@
 """Whether tonight's results carry on from those that are stored."""
 
+import datetime
 from collections.abc import Sequence
 
 from recmetrics_spark.config.changes import changed_inputs
+from recmetrics_spark.config.dates import spans
 from recmetrics_spark.config.definition import inputs_behind
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.errors import InputError, quoted
@@ -24,6 +26,15 @@ def history_warnings(night: Night, earlier: Sequence[Night]) -> list[str]:
         if gone := last.models - night.models - {*last.references, *respelt(last.models, night.models)}:
             warnings.append(f"Models with results on {last.date} are missing: {quoted(sorted(gone))}.")
     return warnings + gate_warnings(night)
+
+
+def awaited_warnings(date: datetime.date, awaited: Sequence[datetime.date]) -> list[str]:
+    if not awaited:
+        return []
+    return [
+        f"`attribution_window` reaches into {spans(awaited)}, whose logs are not there yet, so late events may be "
+        f"missed or go to the wrong list. Run {date} again once they are."
+    ]
 
 
 def gate_warnings(night: Night) -> list[str]:

@@ -26,6 +26,8 @@ class Frames:
     users: DataFrame | None = None
     assignments: DataFrame | None = None
     outcomes: DataFrame | None = None
+    # Under attribution, where lists come by date: those of the dates around, which compete for the events.
+    neighbours: list[tuple[str | None, DataFrame]] | None = None
     # What reading found amiss in their files.
     warnings: tuple[str, ...] = ()
 
@@ -107,6 +109,7 @@ def layout_of(frames: Frames, options: Options) -> Layout:
     )
     others = ("history", "catalog", "users", "assignments", "outcomes")
     everything = [*lists, events, *(fields for name in others for fields in frames.fields(name))]
+    everything += [Fields(frame, "recommendations") for _, frame in frames.neighbours or []]
     integer_ids = {
         column
         for name, column in {**unit, "item_id": "item_id"}.items()

@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.config.sources import Inputs, Source
-from recmetrics_spark.errors import InputError
+from recmetrics_spark.errors import MissingLogs
 from recmetrics_spark.inputs.identity import WHOLE_ROW
 from recmetrics_spark.inputs.layout import Frames
 from recmetrics_spark.inputs.objects import order_warnings, with_plain_items
@@ -166,5 +166,5 @@ def _refuse_empty_nights(listing: Listing, parsed: Parsed) -> None:
             raise _empty_night(listing.reading, path)
 
 
-def _empty_night(reading: Reading, path: str) -> InputError:
-    return InputError(without_credentials(f"{reading.input}: {path} has no rows. Check that night's logs."))
+def _empty_night(reading: Reading, path: str) -> MissingLogs:
+    return MissingLogs(without_credentials(f"{reading.input}: {path} has no rows. Check that night's logs."))

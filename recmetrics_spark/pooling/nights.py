@@ -85,6 +85,8 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
             "the run read the lists of several dates, which would count more than once",
             "Make `inputs.recommendations` read one date, and run {them} again",
         )
+    if any(date <= str(last.date) for date in note.get("awaited", [])):
+        return "the run came before the later logs that its `attribution_window` reaches", "Run {them} again"
     stored = [row for row in night.metrics if row["metric"] in wanted.labels]
     if absent := [label for label in wanted.labels if label not in {row["metric"] for row in stored}]:
         return f"{quoted(absent)} was not computed", _AGAIN

@@ -41,6 +41,11 @@ class Census:
     def total(self, input_name: str, tally: str) -> int:
         return sum(self.values(input_name, tally))
 
+    def span(self, input_name: str) -> tuple[int, int]:
+        """The first and the last time, where they were counted."""
+        firsts, lasts = (self.values(input_name, tally) for tally in ("first_time", "last_time"))
+        return min(firsts, default=0), max(lasts, default=0)
+
     def faults(self, input_name: str) -> Counter[Fault]:
         """The bad rows of an input, by cause."""
         counts: Counter[Fault] = Counter()

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from recmetrics_spark.config.secrets import without_credentials
-from recmetrics_spark.errors import InputError
+from recmetrics_spark.errors import InputError, MissingLogs
 from recmetrics_spark.inputs.readers import paths
 from recmetrics_spark.inputs.readers.hidden import hidden_files
 from recmetrics_spark.inputs.readers.lakehouse import refuse_files_of_tables
@@ -85,8 +85,8 @@ class Listing:
             raise self.no_rows()
         return [f"nothing is in {paths.named(empty)}. If a write or a copy failed, rows are missing."] if empty else []
 
-    def no_rows(self) -> InputError:
-        return InputError(f"{self.reading.where} has no rows. Check the path and the date.")
+    def no_rows(self) -> MissingLogs:
+        return MissingLogs(f"{self.reading.where} has no rows. Check the path and the date.")
 
     @cached_property
     def head(self) -> bytes:
@@ -151,7 +151,7 @@ def list_files(reading: Reading) -> Listing:
     files = {file for file in _files_of(table) if set(partitions) <= set(paths.partition_values(file))}
     by_path = {path: [file for file in under if file in files] for path, (_, under) in found.items()}
     if bare := [path for path, under in by_path.items() if not under]:
-        raise InputError(
+        raise MissingLogs(
             without_credentials(f"{reading.input}: {bare[0]} holds no files to read. Check the date. Spark skips ")
             + f"names that start with _ or a dot, and subfolders not named key=value unless you set {_RECURSIVE}."
         )
@@ -172,7 +172,7 @@ def _everything_under(reading: Reading, path: str, options: dict[str, str]) -> t
         except AnalysisException as error:
             if not re.search("PATH_NOT_FOUND|Path does not exist", str(error)):
                 raise
-    raise InputError(without_credentials(f"{reading.input}: {path} does not exist. Check the path and the date."))
+    raise MissingLogs(without_credentials(f"{reading.input}: {path} does not exist. Check the path and the date."))
 
 
 def _as_text(reading: Reading, patterns: list[str], options: dict[str, str]) -> DataFrame:

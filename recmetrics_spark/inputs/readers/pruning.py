@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame, SparkSession
 
-from recmetrics_spark.errors import ConfigError, InputError
+from recmetrics_spark.errors import ConfigError, MissingLogs
 from recmetrics_spark.inputs.expressions import parsed_for
 from recmetrics_spark.inputs.readers import paths
 from recmetrics_spark.inputs.readers.listing import Listing
@@ -38,7 +38,7 @@ def pruned(listing: Listing) -> tuple[Listing, str | None]:
             warnings.append(loss_warning(reading, "`filter`", field, value.check, len(lost), len(verdicts), lost[0]))
     kept = {folder for folder, is_kept, *_ in verdicts if is_kept}
     if not kept:
-        raise InputError(f"{reading.where} has no rows after `filter: {source.filter}`. Check the path and the date.")
+        raise MissingLogs(f"{reading.where} has no rows after `filter: {source.filter}`. Check the path and the date.")
     chosen = listing.only(file for file in listing.files if paths.folder_of(file) in kept)
     return replace(chosen, unpruned=listing, warnings=warnings), on_rows or None
 

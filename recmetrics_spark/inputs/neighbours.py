@@ -1,0 +1,76 @@
+"""The logs of other dates that attribution needs, so that each event is credited on one night.
+
+The events of the dates that the window reaches may follow tonight's lists, and the lists of the dates on both sides
+compete for them.
+"""
+
+import datetime
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pyspark.sql import DataFrame, SparkSession
+
+from recmetrics_spark.config import dates
+from recmetrics_spark.config.job import JobConfig
+from recmetrics_spark.config.sources import Source
+from recmetrics_spark.errors import MissingLogs
+from recmetrics_spark.inputs.layout import Frames
+from recmetrics_spark.inputs.objects import with_plain_items
+from recmetrics_spark.inputs.readers.reading import Reading, used_names
+from recmetrics_spark.inputs.sources import SourceReader, read_inputs
+from recmetrics_spark.spark.caching import Cache
+
+_DAY = datetime.timedelta(days=1)
+
+
+def read_night(
+    spark: SparkSession, config: JobConfig, date: datetime.date, cache: Cache, more_sql: Sequence[str]
+) -> tuple[Frames, list[datetime.date]]:
+    """The inputs of a date, and the later dates whose logs it needs and that are not there yet."""
+    dated, window = config.on(date), config.evaluate.attribution_window
+    sources = [source for source in config.inputs.recommendations if source.needs_date]
+    if not window or not sources:
+        return read_inputs(spark, dated.inputs, dated.evaluate, cache, more_sql), []
+    reach, reader = math.ceil(window / _DAY), SourceReader()
+
+    def rows_of(name: str, source: Source) -> DataFrame | None:
+        if source.table and not spark.catalog.tableExists(source.table):
+            return None
+        try:
+            rows = reader.read(Reading(spark, name, source, cache, used_names(name, source, dated.evaluate))).rows
+        except MissingLogs:
+            return None
+        return None if source.filter and rows.isEmpty() else with_plain_items(rows, source.columns, name)
+
+    missing, neighbours = set(), []
+    for source in sources:
+        if source.model and source.model not in (config.evaluate.served_by or [source.model]):
+            continue  # a shadow's lists draw no events
+        for day in (date + offset * _DAY for offset in range(-reach, reach + 1) if offset):
+            if (rows := rows_of("recommendations", source.on(day))) is not None:
+                neighbours.append((source.model, rows))
+            elif day > date:
+                missing.add(day)
+
+    events = dated.inputs.interactions
+    for day, later in _later_events(config.inputs.interactions, date, reach).items():
+        if set(later.path) <= set(events.path) or rows_of("interactions", later) is not None:
+            events = _with(events, later)
+        else:
+            missing.add(day)
+    inputs = dated.inputs.model_copy(update={"interactions": events})
+    frames = read_inputs(spark, inputs, dated.evaluate, cache, more_sql)
+    return replace(frames, neighbours=neighbours), sorted(missing)
+
+
+def _later_events(source: Source, date: datetime.date, reach: int) -> dict[datetime.date, Source]:
+    """For each later date, the source as on the night that first reads it."""
+    ahead = max(map(dates.days_ahead, source.path), default=0)
+    return {date + offset * _DAY: source.on(date + max(offset - ahead, 0) * _DAY) for offset in range(1, reach + 1)}
+
+
+def _with(source: Source, other: Source) -> Source:
+    """The rows of both, each once."""
+    either = source.filter if source.filter == other.filter else f"({source.filter}\n) or ({other.filter}\n)"
+    return source.model_copy(update={"path": list(dict.fromkeys([*source.path, *other.path])), "filter": either})
