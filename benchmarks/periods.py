@@ -4,6 +4,7 @@ The night is the nightly benchmark's. Every date is a copy of it, so every user 
 """
 
 import datetime
+import json
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -31,7 +32,9 @@ def copy_night(output: Path, date: datetime.date | str, to: datetime.date | str)
         if folder.parent.name != "per_unit":  # the largest by far, and no period reads it unasked
             shutil.copytree(folder, folder.with_name(folder.name.replace(str(date), str(to))))
     for manifest in output.glob(f"_runs/{to}/*/manifest.json"):
-        manifest.write_text(manifest.read_text().replace(str(date), str(to)))
+        notes = json.loads(manifest.read_text().replace(str(date), str(to)))
+        notes["sums"].pop("lists_read", None)  # else a period would see the same lists twice
+        manifest.write_text(json.dumps(notes))
 
 
 def stored_without_sums(spark: SparkSession) -> Values:

@@ -8,7 +8,6 @@ from pyspark.sql import SparkSession
 
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import JobConfig
-from recmetrics_spark.config.list_dates import reads_several_dates
 from recmetrics_spark.config.options import SHUFFLED, Options
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.pipeline import run_pipeline
@@ -75,7 +74,6 @@ def run_night(
             night.only_printed = run_pipeline(frames, options, Extras(), cache)[0].metrics
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)
-        night.sums["several_dates"] = reads_several_dates(config.inputs.recommendations, date)
         night.sums["awaited"] = list(map(str, awaited))
         warnings += awaited_warnings(date, awaited)
         replaced = destination.history.on(date) if destination else None

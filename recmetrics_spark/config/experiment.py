@@ -8,7 +8,6 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from recmetrics_spark import limits
 from recmetrics_spark.config import dates
 from recmetrics_spark.config.base import Name, Section
-from recmetrics_spark.config.list_dates import reads_several_dates
 from recmetrics_spark.config.needs import missing_for
 from recmetrics_spark.config.options import Options, label_while_validating
 from recmetrics_spark.config.sources import Inputs
@@ -138,21 +137,6 @@ def _usual_spelling(metric: str, earlier_keys: dict[str, Any]) -> str:
 
 def experiment_problems(experiment: Experiment, options: Options, inputs: Inputs, has_output: bool) -> list[str]:
     """What the rest of the config lacks for it."""
-    problems = []
-    if reads_several_dates(inputs.recommendations, experiment.start):
-        problems.append(
-            "experiment: it adds up nights, so make `inputs.recommendations` read the lists of one date. "
-            "A `filter` on times ends that date with < '{date+1}'."
-        )
-    if not has_output:
-        problems.append("experiment: it adds up stored nights, and so needs an `output`.")
-    if experiment.interleaving:
-        return problems
-    problems += _arm_problems(experiment, options, inputs) + _metric_problems(experiment, options, inputs)
-    return problems + (_outcome_problems(experiment, options, inputs) if experiment.user_metrics else [])
-
-
-def _arm_problems(experiment: Experiment, options: Options, inputs: Inputs) -> list[str]:
     problems = []
     if options.population != "served":
         problems.append("experiment: set `evaluate.population: served`, so that lists with no click count.")

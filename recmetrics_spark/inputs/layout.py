@@ -28,6 +28,8 @@ class Frames:
     outcomes: DataFrame | None = None
     # Under attribution, where lists come by date: those of the dates around, which compete for the events.
     neighbours: list[tuple[str | None, DataFrame]] | None = None
+    # The files or tables of the recommendations.
+    places_of_lists: tuple[str, ...] = ()
     # What reading found amiss in their files.
     warnings: tuple[str, ...] = ()
 

@@ -42,6 +42,7 @@ def read_inputs(
     reader = SourceReader()
     plain: dict[int, DataFrame] = {}
     parts, others, warnings = [], {}, []
+    places: list[str] = []
     for name, source in inputs.sources():
         reading = Reading(spark, name, source, cache, used[_place(source)])
         read = reader.read(reading)
@@ -53,10 +54,11 @@ def read_inputs(
             warnings += [(name, _place(source), text) for text in (*read.warnings, *doubts)]
         if name == "recommendations":
             parts.append((getattr(source, "model", None), plain[id(read)]))
+            places += read.places
         else:
             others[name] = plain[id(read)]
     once = {(place, text): f"{name}: {text}" for name, place, text in reversed(warnings)}
-    return Frames(parts, **others, warnings=tuple(reversed(once.values())))
+    return Frames(parts, **others, places_of_lists=tuple(places), warnings=tuple(reversed(once.values())))
 
 
 def read_source(spark: SparkSession, source: Source, input_name: str, cache: Cache) -> Parsed:
@@ -98,7 +100,7 @@ class SourceReader:
         if source.table or format not in (None, *FILE_FORMATS):
             key: Hashable = place, None if source.table else format
             if key not in self._parsed:
-                self._parsed[key] = _read_table(reading, format)
+                self._parsed[key] = replace(_read_table(reading, format), places=source.path or [source.table or ""])
             return key, source.filter
         if place not in self._listings:
             self._listings[place] = list_files(reading)
@@ -146,6 +148,7 @@ def _read_files(listing: Listing, format: str, is_run: bool) -> Parsed:
     return replace(
         parsed,
         rows=rows,
+        places=listing.files,
         warnings=[*listing.warnings, *parsed.warnings],
         prints_objects=format in ("csv", "json") and "[{" in listing.head_text,
     )

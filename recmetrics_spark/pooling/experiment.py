@@ -19,7 +19,7 @@ from recmetrics_spark.inference.launch import Launch, Morning, launches
 from recmetrics_spark.names import spelt_as_in
 from recmetrics_spark.pooling.ab_test import evidence_of, wanted_of_nights
 from recmetrics_spark.pooling.interleaving import credits_in
-from recmetrics_spark.pooling.nights import Objection, Wanted, explained_dates, objection_to, read_nights
+from recmetrics_spark.pooling.nights import Objection, Wanted, explained_dates, objection_to, overlaps, read_nights
 from recmetrics_spark.pooling.pool import Pool, despite_reruns
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.store.results import ResultStore
@@ -113,7 +113,9 @@ def _with_arms(plan: Experiment, night: Night, pool: Pool, is_whole: bool) -> tu
 def _objections(config: JobConfig, plan: Experiment, pool: Pool) -> dict[datetime.date, Objection]:
     """A skipped date only has to say who was in which arm."""
     of_counted, of_skipped = wanted_of_nights(config, plan, plan.metrics), Wanted(config, [])
-    return {
+    nights = [each.night for each in pool.nights] + [pool.last] * (pool.tonight is not None)
+    read_twice = overlaps([night for night in nights if night.date not in plan.skip])
+    return {each.run.date: read_twice[each.run.date] for each in pool.nights if each.run.date in read_twice} | {
         each.run.date: found
         for each in pool.nights
         if (found := objection_to(each.night, of_skipped if each.run.date in plan.skip else of_counted, pool.last))

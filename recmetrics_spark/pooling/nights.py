@@ -1,7 +1,7 @@
 """Finds the stored nights of some dates, and says which of them cannot be added up and why. It needs no Spark."""
 
 import datetime
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +17,11 @@ from recmetrics_spark.store.results import DamagedResults, ResultStore, Run, Sto
 from recmetrics_spark.tables import OVERALL, SUMS, Night
 
 _AGAIN = "Run {them} again with this config"
+_OVERLAP = (
+    "the run read the lists of several dates, which would count more than once",
+    "Make `inputs.recommendations` read one date, and run {them} again. Lists that were served anew need a `timestamp` "
+    "or a path of that date",
+)
 
 
 @dataclass(frozen=True)
@@ -80,11 +85,8 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
         return "the results were stored without the sums per user, by an earlier release", _AGAIN
     if wanted.counts_lists and not note.get("counts_lists"):
         return "the results were stored without each user's lists and events, by an earlier release", _AGAIN
-    if note["several_dates"]:
-        return (
-            "the run read the lists of several dates, which would count more than once",
-            "Make `inputs.recommendations` read one date, and run {them} again",
-        )
+    if note.get("several_dates"):  # as release 1.1 noted it
+        return _OVERLAP
     if any(date <= str(last.date) for date in note.get("awaited", [])):
         return "the run came before the later logs that its `attribution_window` reaches", "Run {them} again"
     stored = [row for row in night.metrics if row["metric"] in wanted.labels]
@@ -109,6 +111,20 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
     if wanted.counts_wins and has_baseline and note["shares_units"] and note["wins_against"] != baseline:
         return f"wins and losses were not counted against {quoted([baseline])}", _AGAIN
     return None
+
+
+def overlaps(nights: Sequence[Night]) -> dict[datetime.date, Objection]:
+    """The dates that read some of the same lists as another. See `engine/fingerprint.py`."""
+    readers = defaultdict(list)
+    for night in nights:
+        for row in night.sums.get("lists_read", {}).get("rows", []):
+            readers[row].append(night.date)
+    places = {night.date: night.sums["lists_read"]["places"] for night in nights if "lists_read" in night.sums}
+    found = set()
+    for dates in {tuple(dates) for dates in readers.values() if dates[1:]}:
+        counts = Counter(place for date in dates for place in places[date] or ["any"])
+        found |= {date for date in dates if any(counts[place] > 1 for place in places[date] or ["any"])}
+    return {date: _OVERLAP for date in found if date}
 
 
 def explained_dates(objections: dict[datetime.date, Objection]) -> list[str]:

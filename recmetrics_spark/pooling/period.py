@@ -29,7 +29,7 @@ from recmetrics_spark.inference.weights import doubts, weight_rows
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.names import matching, spelt_as_in
 from recmetrics_spark.pooling.experiment import add_experiment
-from recmetrics_spark.pooling.nights import StoredNight, Wanted, explained_dates, objection_to, read_nights
+from recmetrics_spark.pooling.nights import StoredNight, Wanted, explained_dates, objection_to, overlaps, read_nights
 from recmetrics_spark.pooling.pool import Pool, despite_reruns
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
 from recmetrics_spark.spark.caching import Cache
@@ -51,6 +51,7 @@ def checked_nights(config: JobConfig, first: datetime.date, last: datetime.date)
         wanted = Wanted(config, _labels(config, nights), config.evaluate.segments, counts_wins=True)
         if objection := objection_to(each.night, wanted, nights[-1].night):
             objections[each.run.date] = objection
+    objections = overlaps([each.night for each in nights]) | objections
     usable = [each for each in nights if each.run.date not in objections]
     if usable and config.experiment:  # a date that the test skips need not be run
         objections = {date: found for date, found in objections.items() if date not in config.experiment.skip}

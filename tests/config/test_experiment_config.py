@@ -43,7 +43,6 @@ def test_an_experiment_runs_from_its_start_to_its_end():
         ({"start": 20260301}, {}, {}, "Write YYYY-MM-DD"),
         ({}, {"population": "truth"}, {}, "population: served"),
         ({}, {}, {"output": None}, "needs an `output`"),
-        ({}, {}, {"path": "{date-6..date}"}, "the lists of one date"),
     ],
 )
 def test_a_wrong_plan_names_its_fix(plan, options, more, said):

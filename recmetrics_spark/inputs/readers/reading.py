@@ -58,6 +58,8 @@ class Parsed:
     is_unpruned: bool = False
     # Whether the text shows lists of objects, whose order is then worth a look.
     prints_objects: bool = False
+    # The files that were read, or the table.
+    places: Sequence[str] = ()
 
 
 def used_names(input_name: str, source: Source, options: Options | None, more: Sequence[str] = ()) -> frozenset[str]:
