@@ -19,10 +19,12 @@ from recmetrics_spark.inference.continuity import (
     check_nothing_is_dropped,
     history_warnings,
     meaning_warnings,
+    measured_alike,
     replacement_warnings,
 )
 from recmetrics_spark.inference.gates import check_gates
 from recmetrics_spark.inference.weights import doubts
+from recmetrics_spark.inputs.measured import what_was_measured
 from recmetrics_spark.inputs.neighbours import read_night
 from recmetrics_spark.pooling.experiment import judge_tonight
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
@@ -76,6 +78,9 @@ def run_night(
         add_definitions(night.metrics, config.evaluate, config.inputs)
         night.sums["awaited"] = list(map(str, awaited))
         warnings += awaited_warnings(date, awaited)
+        night.measured = what_was_measured(frames, dated)
+        earlier, changed = measured_alike(night, earlier)
+        warnings += changed
         replaced = destination.history.on(date) if destination else None
         check_nothing_is_dropped(config, night, replaced)
         warnings += judge_tonight(night, details, config, cache)

@@ -114,6 +114,8 @@ class Night:
     experiment_notes: dict[str, Any] = field(default_factory=dict)
     # What the stored sums hold; see `nightly_sums.note`. Empty for a night that was stored without them.
     sums: dict[str, Any] = field(default_factory=dict)
+    # The columns of the logs that gave the grade, the order and the unit. Empty for a night of release 1.1 or before.
+    measured: dict[str, str] = field(default_factory=dict)
     # Of a period, whose `date` is its last.
     first_date: datetime.date | None = None
     # Rows of model, k, catalog_share, exposure_share: the model's most shown `catalog_share` of the
@@ -140,6 +142,13 @@ class Night:
     def rows_of(self, metric: str) -> list[Row]:
         """A metric's rows, overall and by segment."""
         return [row for row in self.metrics if row["metric"] == metric]
+
+    def measured_otherwise(self, other: "Night") -> str | None:
+        """How the two differ, in words."""
+        for role, ours in self.measured.items():
+            if (theirs := other.measured.get(role, ours)) != ours:
+                return f"{role} came from `{ours}`, but on {other.date} from `{theirs}`"
+        return None
 
     def read_clues(self) -> Clues | None:
         return self.clues

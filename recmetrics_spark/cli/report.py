@@ -7,6 +7,7 @@ from recmetrics_spark.cli.console import DONE
 from recmetrics_spark.config.dates import parse_date
 from recmetrics_spark.config.job import job_config
 from recmetrics_spark.errors import ConfigError, InputError
+from recmetrics_spark.inference.continuity import measured_alike
 from recmetrics_spark.inputs.configs import read_config
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
 from recmetrics_spark.store import publishing
@@ -30,7 +31,7 @@ def main(arguments: Namespace) -> int:
     earlier, warnings = history.before(night.date)
     for warning in warnings:
         log.warning("%s", warning)
-    page = render_report(night, earlier, Neighbours(*index.neighbours(night.date)))
+    page = render_report(night, measured_alike(night, earlier)[0], Neighbours(*index.neighbours(night.date)))
     publishing.replace_page(store, f"{report_folder(night.date)}/report.html", page)
     index.update(night.date, render_index)
     print(store.report_location(night.date))

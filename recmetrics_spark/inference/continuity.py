@@ -28,6 +28,14 @@ def history_warnings(night: Night, earlier: Sequence[Night]) -> list[str]:
     return warnings + gate_warnings(night)
 
 
+def measured_alike(night: Night, earlier: Sequence[Night]) -> tuple[list[Night], list[str]]:
+    """The nights that gates and trends may compare with, and a warning if last night is not among them."""
+    alike = [each for each in earlier if not night.measured_otherwise(each)]
+    if difference := earlier and night.measured_otherwise(earlier[-1]):
+        return alike, [f"Tonight {difference}, so a new series starts: gates and trends do not compare the two."]
+    return alike, []
+
+
 def awaited_warnings(date: datetime.date, awaited: Sequence[datetime.date]) -> list[str]:
     if not awaited:
         return []

@@ -9,7 +9,7 @@ from recmetrics_spark.config.options import Options
 from recmetrics_spark.config.selection import Selection
 from recmetrics_spark.inputs import oddities
 from recmetrics_spark.inputs.experiment import add_sides
-from recmetrics_spark.inputs.fields import Field
+from recmetrics_spark.inputs.fields import Field, Fields
 from recmetrics_spark.inputs.layout import ERROR_LINE, USER, Layout
 from recmetrics_spark.inputs.named_columns import add_named_columns
 from recmetrics_spark.inputs.propensities import add_propensities
@@ -59,9 +59,9 @@ def typed_recommendations(
         typer.time(required=False)
     add_named_columns(typer, selection.labels)
 
-    order = next((name for name in ("position", "rank", "score") if fields.get(name)), None)
+    order = order_column(fields)
     arrays = place = None
-    if fields.get("items") and not (order and fields.get("item_id")):
+    if order == "items":
         items = typer.item_array()
         if selection.interleaving:
             add_sides(typer, selection.interleaving, has_arrays=True)
@@ -78,10 +78,15 @@ def typed_recommendations(
             add_sides(typer, selection.interleaving, has_arrays=False)
         fix = "Lists need an order: `position`, `rank`, `score`, or an array `items`. Name one with `columns`."
         with typer.going_on():
-            _add_order(typer, order or "score", fields.scalar(order or "score", fix), options.first_position)
+            _add_order(typer, order, fields.scalar(order, fix), options.first_position)
     if selection.needs("propensity"):
         add_propensities(typer, is_served, place, is_one_model=model is not None)
     return replace(typer.done(), model=model, arrays=arrays)
+
+
+def order_column(fields: Fields) -> str:
+    order = next((name for name in ("position", "rank", "score") if fields.get(name)), None)
+    return "items" if fields.get("items") and not (order and fields.get("item_id")) else order or "score"
 
 
 def _as_arrays(typer: RowTyper, items: str) -> DataFrame | None:

@@ -98,6 +98,8 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
         return f"{quoted(other)} had another `definition` than in this config", _AGAIN
     if absent := [name for name, same in wanted.of_experiment.items() if note.get("experiment", {}).get(name) != same]:
         return f"{quoted(absent)} was not stored as this config defines it", _AGAIN
+    if difference := night.measured_otherwise(last):
+        return difference, "Give all dates the same columns, and run those that change again"
     if absent := [name for name in wanted.segments if not matching(name, note["segments"])]:
         return f"there was no segment {quoted(absent)}", _AGAIN + ", or leave that segment out"
     if last.sums and note["cluster"] != last.sums["cluster"]:

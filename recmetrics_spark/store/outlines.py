@@ -22,7 +22,7 @@ from recmetrics_spark.version import __version__
 _FILE = "_runs/outlines.cache"  # gzipped JSON
 _FIELDS = (
     "metrics", "gates", "causes", "experiment", "experiment_notes", "references", "baseline", "confidence", "title",
-    "custom_metrics",
+    "custom_metrics", "measured",
 )  # fmt: skip
 
 

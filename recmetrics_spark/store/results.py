@@ -46,6 +46,7 @@ NOTES = (
     "confidence",
     "title",
     "sums",
+    "measured",
     "experiment_notes",
     "custom_metrics",
     "weight_sums",
