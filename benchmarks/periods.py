@@ -33,7 +33,7 @@ def copy_night(output: Path, date: datetime.date | str, to: datetime.date | str)
             shutil.copytree(folder, folder.with_name(folder.name.replace(str(date), str(to))))
     for manifest in output.glob(f"_runs/{to}/*/manifest.json"):
         notes = json.loads(manifest.read_text().replace(str(date), str(to)))
-        notes["sums"].pop("lists_read", None)  # else a period would see the same lists twice
+        notes["sums"].pop("rows_read", None)  # else a period would see the same lists twice
         manifest.write_text(json.dumps(notes))
 
 

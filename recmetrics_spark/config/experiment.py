@@ -178,7 +178,9 @@ def _outcome_problems(experiment: Experiment, options: Options, inputs: Inputs) 
     """An outcome that two nights read would count twice."""
     source = inputs.outcomes or inputs.interactions
     is_the_same_each_night = not source.needs_date and any(each.needs_date for each in inputs.recommendations)
-    spans_dates = is_the_same_each_night or reads_several_dates([source], experiment.start)
+    first, second = (set(source.on(experiment.start + datetime.timedelta(days)).path) for days in (0, 1))
+    is_a_range = first != second and bool(first & second)
+    spans_dates = is_the_same_each_night or (is_a_range and not source.filter)
     if not inputs.outcomes and (spans_dates or options.attribution_window):
         return [
             "experiment.user_metrics: the interactions span several dates, and would count more than once. "

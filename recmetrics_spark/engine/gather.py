@@ -28,13 +28,13 @@ class Gathered:
     item_groups: list[Row]
     leading_items: list[Row]
     attribution: list[Row]
-    hashes: list[Row]
+    hashes: dict[str, list[Row]]
     # By model, the relevant items that their user already had. None if users are not known.
     in_history: dict[str, int] | None
 
 
-def gather(details: Details, values: Values, watched: Sequence[str], hashes: DataFrame | None) -> Gathered:
-    """`hashes` are those of the lists' fingerprint, if the night is stored."""
+def gather(details: Details, values: Values, watched: Sequence[str], hashes: dict[str, DataFrame]) -> Gathered:
+    """`hashes` are those of each input's fingerprint, if the night is stored."""
     inputs, judged = details.inputs, details.judged
     models, selection, window = inputs.models, inputs.selection, inputs.options.attribution_window
     slices = Slices(inputs.layout.segment_columns)
@@ -44,7 +44,7 @@ def gather(details: Details, values: Values, watched: Sequence[str], hashes: Dat
         "counts": list_counts(judged, slices, models, selection, last_closed),
         "weights": weight_sums(details.scores, values, models),
         "slots": slots.slot_counts(judged, selection.largest_k),
-        "hashes": hashes,
+        **{("hashes", name): query for name, query in hashes.items()},
         **_of_scores(details, slices),
         **_of_items(details, slices),
     }
@@ -73,7 +73,7 @@ def gather(details: Details, values: Values, watched: Sequence[str], hashes: Dat
         item_groups=found["groups"],
         leading_items=found["leaders"],
         attribution=found["attribution"],
-        hashes=found["hashes"],
+        hashes={name: found["hashes", name] for name in hashes},
         in_history={row["model"]: row["count"] for row in found["in_history"]} if inputs.knows_users else None,
     )
 

@@ -57,12 +57,12 @@ def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache)
         scores = [replace(each, frame=cache.keep(each.frame)) for each in scores]
     details = Details(inputs, known, judged.where("leads_list") if keeps_items else lists, events, judged, scores)
 
-    found = gather(details, values, extras.watched, fingerprint.smallest_hashes(frames) if extras.is_stored else None)
+    found = gather(details, values, extras.watched, fingerprint.smallest_hashes(frames) if extras.is_stored else {})
     findings += _announce(conclude.list_findings(found, details))
     night = conclude.night_of(found, values, details, extras.watched)
     findings += _announce(conclude.result_findings(night, found, details))
     night.diagnostics, night.warnings = diagnostics(findings), [*frames.warnings, *warnings(findings)]
-    night.sums["lists_read"] = fingerprint.note(found.hashes, frames)
+    night.sums["rows_read"] = {name: fingerprint.note(name, rows, frames) for name, rows in found.hashes.items()}
     if extras.experiment:
         details = replace(details, kept_sums=cache.keep(details.stored_sums()))
     return night, replace(details, judged_rows=found.counts.total("judged_lists"))

@@ -1,6 +1,7 @@
 """How the stages name and type the columns that identify a unit, a user and a segment."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
@@ -28,14 +29,17 @@ class Frames:
     outcomes: DataFrame | None = None
     # Under attribution, where lists come by date: those of the dates around, which compete for the events.
     neighbours: list[tuple[str | None, DataFrame]] | None = None
-    # The files or tables of the recommendations.
-    places_of_lists: tuple[str, ...] = ()
+    # The files or tables of each input.
+    places: Mapping[str, list[str]] = field(default_factory=dict)
     # What reading found amiss in their files.
     warnings: tuple[str, ...] = ()
 
-    def fields(self, name: str) -> list[Fields]:
+    def parts(self, name: str) -> list[DataFrame]:
         parts = [frame for _, frame in self.recommendations] if name == "recommendations" else [getattr(self, name)]
-        return [Fields(frame, name) for frame in parts if frame is not None]
+        return [frame for frame in parts if frame is not None]
+
+    def fields(self, name: str) -> list[Fields]:
+        return [Fields(frame, name) for frame in self.parts(name)]
 
 
 @dataclass(frozen=True)

@@ -42,10 +42,11 @@ def read_inputs(
     reader = SourceReader()
     plain: dict[int, DataFrame] = {}
     parts, others, warnings = [], {}, []
-    places: list[str] = []
+    places: dict[str, list[str]] = {}
     for name, source in inputs.sources():
         reading = Reading(spark, name, source, cache, used[_place(source)])
         read = reader.read(reading)
+        places[name] = [*places.get(name, []), *read.places]
         if id(read) not in plain:
             with explained(reading.where):
                 plain[id(read)] = with_plain_items(read.rows, source.columns, name)
@@ -54,11 +55,10 @@ def read_inputs(
             warnings += [(name, _place(source), text) for text in (*read.warnings, *doubts)]
         if name == "recommendations":
             parts.append((getattr(source, "model", None), plain[id(read)]))
-            places += read.places
         else:
             others[name] = plain[id(read)]
     once = {(place, text): f"{name}: {text}" for name, place, text in reversed(warnings)}
-    return Frames(parts, **others, places_of_lists=tuple(places), warnings=tuple(reversed(once.values())))
+    return Frames(parts, **others, places=places, warnings=tuple(reversed(once.values())))
 
 
 def read_source(spark: SparkSession, source: Source, input_name: str, cache: Cache) -> Parsed:

@@ -114,7 +114,8 @@ def _objections(config: JobConfig, plan: Experiment, pool: Pool) -> dict[datetim
     """A skipped date only has to say who was in which arm."""
     of_counted, of_skipped = wanted_of_nights(config, plan, plan.metrics), Wanted(config, [])
     nights = [each.night for each in pool.nights] + [pool.last] * (pool.tonight is not None)
-    read_twice = overlaps([night for night in nights if night.date not in plan.skip])
+    counted = [night for night in nights if night.date not in plan.skip]
+    read_twice = overlaps(counted, "outcomes") | overlaps(counted)
     return {each.run.date: read_twice[each.run.date] for each in pool.nights if each.run.date in read_twice} | {
         each.run.date: found
         for each in pool.nights

@@ -17,11 +17,8 @@ from recmetrics_spark.store.results import DamagedResults, ResultStore, Run, Sto
 from recmetrics_spark.tables import OVERALL, SUMS, Night
 
 _AGAIN = "Run {them} again with this config"
-_OVERLAP = (
-    "the run read the lists of several dates, which would count more than once",
-    "Make `inputs.recommendations` read one date, and run {them} again. Lists that were served anew need a `timestamp` "
-    "or a path of that date",
-)
+# The share of a night's rows that may also have been delivered to another date.
+_STRAY_COPIES = 0.01
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
     if wanted.counts_lists and not note.get("counts_lists"):
         return "the results were stored without each user's lists and events, by an earlier release", _AGAIN
     if note.get("several_dates"):  # as release 1.1 noted it
-        return _OVERLAP
+        return _overlap("recommendations")
     if any(date <= str(last.date) for date in note.get("awaited", [])):
         return "the run came before the later logs that its `attribution_window` reaches", "Run {them} again"
     stored = [row for row in night.metrics if row["metric"] in wanted.labels]
@@ -115,18 +112,27 @@ def objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
     return None
 
 
-def overlaps(nights: Sequence[Night]) -> dict[datetime.date, Objection]:
-    """The dates that read some of the same lists as another. See `engine/fingerprint.py`."""
+def overlaps(nights: Sequence[Night], input_name: str = "recommendations") -> dict[datetime.date, Objection]:
+    """The dates that read some of the same rows as another. See `engine/fingerprint.py`."""
+    notes = {night.date: note for night in nights if (note := night.sums.get("rows_read", {}).get(input_name))}
     readers = defaultdict(list)
-    for night in nights:
-        for row in night.sums.get("lists_read", {}).get("rows", []):
-            readers[row].append(night.date)
-    places = {night.date: night.sums["lists_read"]["places"] for night in nights if "lists_read" in night.sums}
-    found = set()
-    for dates in {tuple(dates) for dates in readers.values() if dates[1:]}:
-        counts = Counter(place for date in dates for place in places[date] or ["any"])
-        found |= {date for date in dates if any(counts[place] > 1 for place in places[date] or ["any"])}
-    return {date: _OVERLAP for date in found if date}
+    for date, note in notes.items():
+        for row in note["rows"]:
+            readers[row].append(date)
+    shared: Counter[datetime.date | None] = Counter()
+    for dates, rows in Counter(tuple(dates) for dates in readers.values() if dates[1:]).items():
+        places = Counter(place for date in dates for place in notes[date]["places"])
+        shared.update({date: rows for date in dates if any(places[place] > 1 for place in notes[date]["places"])})
+    most = {date: _STRAY_COPIES * len(note["rows"]) for date, note in notes.items()}
+    return {date: _overlap(input_name) for date, rows in shared.items() if date and rows > most[date]}
+
+
+def _overlap(input_name: str) -> Objection:
+    return (
+        f"the run read {input_name} that another date read too, which would count more than once",
+        f"Make `inputs.{input_name}` read one date, and run {{them}} again. Rows that are new each night need a "
+        "`timestamp`, or a path with the date",
+    )
 
 
 def explained_dates(objections: dict[datetime.date, Objection]) -> list[str]:

@@ -91,7 +91,6 @@ def test_a_night_reads_only_what_the_test_needs_of_it():
         ({"options": {"attribution_window": "1h", "references": []}}, "Add `inputs.outcomes`"),
         ({"outcomes": "orders/{date-6..date}"}, "inputs.outcomes: they span several dates"),
         ({"outcomes": "orders"}, "inputs.outcomes: they span several dates"),
-        ({"outcomes": {"table": "orders", "filter": "dt >= '{date}'"}}, "inputs.outcomes: they span several dates"),
         ({"plan": {"interleaving": TEAMS}}, "`interleaving` takes no `arms`"),
         ({"plan": {"interleaving": TEAMS | {"challenger": "a"}}}, "the same team"),
     ],

@@ -165,7 +165,7 @@ def test_so_is_one_that_is_damaged_or_overlaps_or_has_no_sums(shop, tmp_path):
     (manifest,) = copy.glob("_runs/2026-03-02/*/manifest.json")
     notes = json.loads(manifest.read_text())
     manifest.write_text(json.dumps(notes | {"sums": notes["sums"] | {"several_dates": True}}))
-    with pytest.raises(InputError, match=r"03-01, the results are damaged.*03-02, the run read the lists of several"):
+    with pytest.raises(InputError, match=r"03-01, the results are damaged.*03-02, the run read recommendations that"):
         period(shop.config | {"output": copy}, *DATES)
     with pytest.raises(InputError, match="For 2026-03-01, 2026-03-02, the results were stored without the sums"):
         period(shop.config | {"output": STORED}, *DATES)
