@@ -61,7 +61,12 @@ def attributed(
 def _with_latest(name: str, events: DataFrame, showings: DataFrame, within: list[str], partitions: int) -> DataFrame:
     # At one moment lists come before events. The last of them has the item highest, or else drew the greatest lot.
     # A list that a neighbouring date reads too stays tonight's.
-    order = [F.col("moment"), F.col("height").asc_nulls_last(), "lot", F.desc("showing.is_neighbours")]
+    order: list[Column | str] = [
+        F.col("moment"),
+        F.col("height").asc_nulls_last(),
+        "lot",
+        F.desc("showing.is_neighbours"),
+    ]
     timeline = Window.partitionBy(*within).orderBy(*order)
     latest = F.last("showing", ignorenulls=True).over(timeline.rowsBetween(Window.unboundedPreceding, 0))
     rows = stacked([events, showings]).repartition(partitions, *within).withColumn(name, latest)

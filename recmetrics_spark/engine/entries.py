@@ -44,7 +44,8 @@ def with_other_lists(listed: DataFrame, layout: Layout, models: Models, selectio
         theirs = F.when(is_of(whose), F.col(name))
         return F.coalesce(theirs, F.first(theirs, ignorenulls=True).over(Window.partitionBy(*layout.unit_keys)))
 
-    names, columns = present([*ARRAYS, "length"], listed), {}
+    names = present([*ARRAYS, "length"], listed)
+    columns: dict[str, Column] = {}
     if selection.needs("baseline"):
         columns |= {f"baseline_{name}": of_any([models.baseline or ""], name) for name in names}
     if selection.needs("served_list"):

@@ -51,9 +51,10 @@ def frames_of(
     plain = {key: with_plain_items(rows, columns, first_names[key]) for key, rows in named.items()}
     with explained("recommendations"):
         doubts = [text for _, frame in parts for text in order_warnings(named[id(frame)], "recommendations")]
+    by_name: dict[str, Any] = {name: plain[id(frame)] for name, frame in others.items()}
     return Frames(
         [(model, plain[id(frame)]) for model, frame in parts],
-        **{name: plain[id(frame)] for name, frame in others.items()},
+        **by_name,
         warnings=tuple(f"recommendations: {text}" for text in doubts),
     )
 

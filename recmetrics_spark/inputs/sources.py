@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -41,7 +42,8 @@ def read_inputs(
         used[_place(source)] = used.get(_place(source), frozenset()) | used_names(name, source, options, more_sql)
     reader = SourceReader()
     plain: dict[int, DataFrame] = {}
-    parts, others, warnings = [], {}, []
+    parts, warnings = [], []
+    others: dict[str, Any] = {}
     places: dict[str, list[str]] = {}
     for name, source in inputs.sources():
         reading = Reading(spark, name, source, cache, used[_place(source)])

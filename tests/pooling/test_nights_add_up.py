@@ -59,7 +59,7 @@ def by_date(rows, nights, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "kind"), enumerate(OPTIONS))
+@pytest.mark.parametrize(("seed", "kind"), list(enumerate(OPTIONS)))
 def test_random_logs_cut_into_nights_give_one_evaluation(tmp_path, seed, kind):
     (lists, events), random = random_logs(seed), np.random.default_rng(seed)
     options = OPTIONS[kind] | {"unit": ["user_id", "request_id"], "baseline": "a"}
