@@ -38,7 +38,7 @@ movielens: install
 	@$(RUN) python -m jobs.movielens.study "$(DATA)"
 
 bench: install
-	$(RUN) python -m benchmarks.run $(or $(SUITES),speed additions growth extremes shapes scale startup)
+	$(RUN) python -m benchmarks.run $(or $(SUITES),speed small additions growth extremes shapes scale startup)
 
 bench-peers: java .envs/peers/.ready
 	$(RUN) .envs/peers/bin/python -m benchmarks.run peers

@@ -6,6 +6,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from benchmarks import plain
 from benchmarks.workload import Workload
 from recmetrics_spark import evaluate
 
@@ -37,6 +38,10 @@ def ours(
     named = {f"m{n}": lists.withColumn("score", F.col("score") + n) for n in range(models)}
     with evaluate(named if models > 1 else lists, events, metrics=metrics, **options) as result:
         return dict(zip(result.metrics.metric, result.metrics.value, strict=True))
+
+
+def plain_job(spark: SparkSession, workload: Workload) -> Values:
+    return plain.from_scores(*_logs(spark, workload))
 
 
 def mllib(spark: SparkSession, workload: Workload) -> Values:

@@ -1,4 +1,4 @@
-"""python -m benchmarks.periods: periods of 7 and 90 dates against one night, and what storing the sums adds to it.
+"""python -m benchmarks.periods: periods of 7 and 90 dates against one night.
 
 The night is the nightly benchmark's. Every date is a copy of it, so every user returns every day.
 """
@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 from pyspark.sql import SparkSession
 
@@ -19,8 +18,6 @@ from benchmarks.contenders import ACCURACY, Values
 from benchmarks.nightly_logs import path
 from benchmarks.race import check_agreement, print_ratios, race, session
 from recmetrics_spark import period, run
-from recmetrics_spark.engine import pipeline
-from recmetrics_spark.engine.details import Details
 from recmetrics_spark.tables import SUMS
 
 FIRST = datetime.date(2026, 3, 1)
@@ -35,14 +32,6 @@ def copy_night(output: Path, date: datetime.date | str, to: datetime.date | str)
         notes = json.loads(manifest.read_text().replace(str(date), str(to)))
         notes["sums"].pop("rows_read", None)  # else a period would see the same lists twice
         manifest.write_text(json.dumps(notes))
-
-
-def stored_without_sums(spark: SparkSession) -> Values:
-    with (
-        patch.object(Details, "for_periods", return_value={}),
-        patch.object(pipeline, "_kept_for_storing", lambda sums, _: sums),
-    ):
-        return nightly.stored(spark)
 
 
 def megabytes(folder: Path) -> float:
@@ -60,12 +49,12 @@ def measure(spark: SparkSession, output: Path, lengths: Sequence[int] = (7, 90))
     def added_up(days: int) -> Values:
         return nightly.overall(period(config, FIRST, FIRST + datetime.timedelta(days - 1), spark))
 
-    nights = {"night without sums": partial(stored_without_sums, spark), "night": partial(nightly.stored, spark)}
+    nights = {"night": partial(nightly.stored, spark)}
     periods = {f"{days} dates": partial(added_up, days) for days in lengths}
     seconds, found = race({**nights, **periods})
     for name, values in found.items():
         check_agreement(name, values, found["night"])
-    print_ratios(seconds, ("night", "night without sums"), *((name, "night") for name in periods))
+    print_ratios(seconds, *((name, "night") for name in periods))
 
 
 if __name__ == "__main__":

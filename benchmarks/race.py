@@ -5,10 +5,7 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
-from unittest.mock import patch
+from collections.abc import Callable
 
 from pyspark.sql import SparkSession
 
@@ -31,21 +28,6 @@ def race(contenders: Contenders) -> tuple[dict[str, float], dict[str, Values]]:
     for name, taken in seconds.items():
         print(f"  {name}: {', '.join(f'{each:.1f}' for each in taken)} s", flush=True)
     return {name: statistics.median(taken) for name, taken in seconds.items()}, found
-
-
-@contextmanager
-def stopwatch(owner: object, name: str) -> Iterator[list[float]]:
-    """The seconds of each call of one step, which is too small a part to show in the noise of whole runs."""
-    step, seconds = getattr(owner, name), []
-
-    def timed(*arguments: Any) -> Any:
-        start = time.perf_counter()
-        found = step(*arguments)
-        seconds.append(time.perf_counter() - start)
-        return found
-
-    with patch.object(owner, name, timed):
-        yield seconds
 
 
 def print_ratios(seconds: dict[str, float], *pairs: tuple[str, str]) -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import resource
-import statistics
 import subprocess
 import sys
 from functools import cache, partial
@@ -10,11 +9,10 @@ from functools import cache, partial
 from pyspark.sql import SparkSession
 
 from benchmarks import nightly, nightly_logs
-from benchmarks.contenders import FULL, NAMES, Values, floor, mllib, ours, rectools, replay
+from benchmarks.contenders import FULL, NAMES, Values, floor, mllib, ours, plain_job, rectools, replay
 from benchmarks.extremes import heavy_user, long_embeddings
-from benchmarks.race import check_agreement, print_ratios, race, session, stopwatch
-from benchmarks.workload import CANDIDATES, SKEWED, STANDARD, TENFOLD, TEXT_IDS, TINY
-from recmetrics_spark.engine import pipeline
+from benchmarks.race import check_agreement, print_ratios, race, session
+from benchmarks.workload import CANDIDATES, SKEWED, STANDARD, TENFOLD, TEXT_IDS, THOUSAND, TINY
 
 
 @cache
@@ -56,8 +54,15 @@ def speed(spark: SparkSession) -> None:
         print(f"| {name} | {seconds[name]:.1f} | {yardstick} | {seconds[name] / seconds[yardstick]:.2f} |")
 
 
+def small(spark: SparkSession) -> None:
+    """1,000 users, where planning is most of the work."""
+    seconds, found = race({"ours": partial(ours, spark, THOUSAND), "plain": partial(plain_job, spark, THOUSAND)})
+    check_agreement("plain", found["plain"], found["ours"])
+    print_ratios(seconds, ("ours", "plain"))
+
+
 def additions(spark: SparkSession) -> None:
-    """What custom metrics, `reward` and the table `slots` add to a run."""
+    """What custom metrics and `reward` add to a run."""
     custom = {
         "price": "avg(catalog.price)",
         "out_of_stock": {"sql": "count_if(not catalog.in_stock)", "per": "count(*)"},
@@ -65,20 +70,17 @@ def additions(spark: SparkSession) -> None:
     }
     with_items = partial(nightly.lists, spark, inputs=["history", "catalog"])
     nightly_logs.path("lists")
-    with stopwatch(pipeline, "slot_rows") as slots:
-        seconds, found = race(
-            {
-                "novelty": partial(with_items, ["novelty@10"]),
-                "custom": partial(with_items, [f"{name}@10" for name in custom], custom_metrics=custom),
-                "two models": partial(nightly.shadowed, spark),
-                "reward": partial(nightly.shadowed, spark, ["reward@10"]),
-                "lists": partial(nightly.lists, spark),
-            }
-        )
-    check_agreement("custom", found["custom"], found["lists"])
+    seconds, found = race(
+        {
+            "novelty": partial(with_items, ["novelty@10"]),
+            "custom": partial(with_items, [f"{name}@10" for name in custom], custom_metrics=custom),
+            "two models": partial(nightly.shadowed, spark),
+            "reward": partial(nightly.shadowed, spark, ["reward@10"]),
+        }
+    )
+    check_agreement("custom", found["custom"], found["novelty"])
     check_agreement("reward", found["reward"], found["two models"])
-    seconds["its slots"] = statistics.median(slots[len(found) - 1 :: len(found)])
-    print_ratios(seconds, ("custom", "novelty"), ("reward", "two models"), ("its slots", "lists"))
+    print_ratios(seconds, ("custom", "novelty"), ("reward", "two models"))
 
 
 def extremes(spark: SparkSession) -> None:
@@ -145,7 +147,7 @@ def startup(spark: SparkSession) -> None:
     )
 
 
-SUITES = {suite.__name__: suite for suite in (speed, additions, growth, extremes, shapes, scale, startup, peers)}
+SUITES = {suite.__name__: suite for suite in (speed, small, additions, growth, extremes, shapes, scale, startup, peers)}
 
 
 def main() -> None:
