@@ -137,6 +137,14 @@ def _usual_spelling(metric: str, earlier_keys: dict[str, Any]) -> str:
 
 def experiment_problems(experiment: Experiment, options: Options, inputs: Inputs, has_output: bool) -> list[str]:
     """What the rest of the config lacks for it."""
+    problems = [] if has_output else ["experiment: it adds up stored nights, and so needs an `output`."]
+    if experiment.interleaving:
+        return problems
+    problems += _arm_problems(experiment, options, inputs) + _metric_problems(experiment, options, inputs)
+    return problems + (_outcome_problems(experiment, options, inputs) if experiment.user_metrics else [])
+
+
+def _arm_problems(experiment: Experiment, options: Options, inputs: Inputs) -> list[str]:
     problems = []
     if options.population != "served":
         problems.append("experiment: set `evaluate.population: served`, so that lists with no click count.")
