@@ -3,17 +3,16 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-_OF_USER = Window.partitionBy("user_id")
-
 
 def from_scores(scores: DataFrame, ratings: DataFrame) -> dict[str, float]:
-    slot = F.dense_rank().over(_OF_USER.orderBy(F.desc("score"), F.col("item_id").cast("string").desc()))
+    of_user = Window.partitionBy("user_id")
+    slot = F.dense_rank().over(of_user.orderBy(F.desc("score"), F.col("item_id").cast("string").desc()))
     shown = scores.select("user_id", "item_id", slot.alias("slot"))
     truth = ratings.where("relevance > 0").groupBy("user_id", "item_id").agg(F.max("relevance").alias("grade"))
     judged = truth.join(shown, ["user_id", "item_id"], "left").withColumns(
         {
-            "ideal_slot": F.row_number().over(_OF_USER.orderBy(F.desc("grade"))),
-            "hits_so_far": F.count("slot").over(_OF_USER.orderBy("slot")),
+            "ideal_slot": F.row_number().over(of_user.orderBy(F.desc("grade"))),
+            "hits_so_far": F.count("slot").over(of_user.orderBy("slot")),
         }
     )
     metrics = {f"{name}@{k}": value for k in (5, 10, 25) for name, value in _metrics_at(k).items()}
