@@ -16,6 +16,7 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructT
 
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.names import dotted_identifier
+from recmetrics_spark.spark import sail
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,8 @@ class Cache:
 
     def keep(self, frame: DataFrame) -> DataFrame:
         """The same rows, computed once: in Spark's cache or, where that raises, in a scratch table."""
+        if sail.is_running():  # which takes `persist` and does nothing
+            return frame.localCheckpoint()
         name = f"{_SCRATCH}{int(time.time())}_{uuid.uuid4().hex}"
         if self._may_persist:
             # Spark shares a cache between equal plans, even after their files have changed. This

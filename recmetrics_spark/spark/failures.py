@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from pyspark.errors import AnalysisException, IllegalArgumentException
+from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkException
 
 from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.errors import InputError, UserError
+from recmetrics_spark.spark import sail
 
 _NO_CONNECTOR = r"No FileSystem for scheme.*|Class \S+FileSystem not found"
 _CUT_OFF = "A file is cut off, damaged or in another format. Copy it again, or set `format`."
@@ -77,6 +78,8 @@ def explained(
     except Exception as error:
         text = str(error).strip()
         found = _cause_and_advice(text)
+        if not found and sail.is_running() and isinstance(error, PySparkException):
+            found = f"Sail says: {text.partition(chr(10))[0][:300]}", sail.USE_SPARK
         if not found and where and isinstance(error, AnalysisException | IllegalArgumentException):
             found = text.splitlines()[0], ""
         if not found:

@@ -11,6 +11,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from recmetrics_spark.errors import ConfigError
+from recmetrics_spark.spark import sail
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,8 @@ def _jvm_output_hidden() -> Iterator[None]:
             said = " ".join(scratch.read().decode(errors="replace").split())[-300:]
             raise ConfigError(
                 f"Spark could not start Java ({said}). Install Java 17 or 21 and set JAVA_HOME, for example "
-                "with `conda install -c conda-forge openjdk=17`."
+                "with `conda install -c conda-forge openjdk=17`. Or do without Java: run "
+                f"`{sail.INSTALL}`, and add `--engine sail`."
             ) from None
         finally:
             os.dup2(ours, 2)
