@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from recmetrics_spark.engine.lists import has_list, is_of
 from recmetrics_spark.engine.timing import MINUTE, SECOND, latest_moment
 from recmetrics_spark.inputs.layout import Layout
-from recmetrics_spark.spark.frames import or_false, stacked
+from recmetrics_spark.spark.frames import field_of, or_false, stacked
 
 
 def micros(window: timedelta) -> int:
@@ -53,8 +53,8 @@ def attributed(
     events = _with_latest("with_item", events, entries, [*link, "item_id"], partitions)
     events = _with_latest("any", events, wholes, link, partitions)
     its_list = F.coalesce(_if_open("with_item", window), _if_open("any", window))
-    columns = {key: its_list[key] for key in layout.unit_keys} | {"owner": F.col("model")}
-    events = events.where(~or_false(its_list["is_neighbours"]))
+    columns = {key: field_of(its_list, key) for key in layout.unit_keys} | {"owner": F.col("model")}
+    events = events.where(~or_false(field_of(its_list, "is_neighbours")))
     return events.withColumns(columns).drop("model", "moment", "with_item", "any")
 
 

@@ -24,7 +24,7 @@ from recmetrics_spark.engine.lists import ARRAYS, is_of
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.metrics.attention import Attention
 from recmetrics_spark.metrics.registry import Rows, Top, or_zero
-from recmetrics_spark.spark.frames import beside, named, or_false, present
+from recmetrics_spark.spark.frames import beside, field_of, named, or_false, present
 
 
 def lists_with_outcomes(judged: DataFrame, layout: Layout, selection: Selection) -> DataFrame:
@@ -69,9 +69,10 @@ def shown_rows(listed: DataFrame, models: Models, selection: Selection, attentio
     slot, item = F.col("slot"), F.col("item_id")
     outcome, details = beside("outcomes", "outcome_slots", slot), F.get("details", F.col("index"))
 
-    facts = {"place": F.col("index") + 1, "hit": outcome["grade"].isNotNull(), "grade": or_zero(outcome["grade"])}
-    facts |= {name: outcome[name] for name in selection.columns_of("interactions")}
-    facts |= {name: details[name] for name in selection.columns_of("recommendations")}
+    grade = field_of(outcome, "grade")
+    facts = {"place": F.col("index") + 1, "hit": grade.isNotNull(), "grade": or_zero(grade)}
+    facts |= {name: field_of(outcome, name) for name in selection.columns_of("interactions")}
+    facts |= {name: field_of(details, name) for name in selection.columns_of("recommendations")}
     if selection.needs("seen"):
         facts["seen"] = or_false(F.array_contains("seen", item))
     if selection.needs("baseline"):
@@ -81,8 +82,8 @@ def shown_rows(listed: DataFrame, models: Models, selection: Selection, attentio
         facts["served_slot"] = F.when(facts["is_shadow"], beside("saw_slots", "saw_items", item)).otherwise(slot)
         facts["slot_was_served"] = F.array_contains("saw_slots", slot)
     if selection.needs("propensity"):
-        facts["served_propensity"] = beside("saw_details", "saw_items", item)["propensity"]
-        facts["target_propensity"] = F.nanvl(details["target_propensity"], F.lit(None))
+        facts["served_propensity"] = field_of(beside("saw_details", "saw_items", item), "propensity")
+        facts["target_propensity"] = F.nanvl(field_of(details, "target_propensity"), F.lit(None))
     rows = rows.withColumns(facts)
     if selection.needs("attention"):
         rows = rows.withColumn("attention", attention.at(slot))

@@ -44,13 +44,12 @@ def judged_rows(
 
 def with_listed_slots(judged: DataFrame, layout: Layout, models: Models, ks: list[int | None]) -> DataFrame:
     """Adds `listed_slot` for each K: the ideal slot among the relevant items that the list has."""
-    columns = {}
     for top in map(Top, ks):
         # A drawn list has no end of its own, so it is as long as a label asks.
         is_listed = F.when(is_of(models.drawn), top.holds).otherwise(F.col("slot").isNotNull())
         listed_so_far = F.count_if(is_listed).over(_so_far(layout).orderBy("ideal_slot"))
-        columns[top.name("listed_slot")] = F.when(is_listed, listed_so_far)
-    return judged.withColumns(columns)
+        judged = judged.withColumn(top.name("listed_slot"), F.when(is_listed, listed_so_far))
+    return judged
 
 
 def _so_far(layout: Layout) -> WindowSpec:

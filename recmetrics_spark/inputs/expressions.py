@@ -118,7 +118,7 @@ class Typing:
         sql = self.spelling.on_calendar(_text(field), field.is_text)
         if use == "date":
             # As text, since `in` would compare a timestamp's text, clock and all, with the dates.
-            sql = f"replace(string({sql}), ' 00:00:00', '')"
+            sql = f"replace(cast({sql} as string), ' 00:00:00', '')"
             text = f"string({field.sql})"
             if not self.spelling.format:
                 sql = f"if({text} rlike '{_ISO_DATE}', {text}, {sql})"

@@ -16,6 +16,7 @@ from recmetrics_spark.inputs.lists import list_from
 from recmetrics_spark.inputs.times import EARLIEST_EPOCH_NANOSECOND, LATEST_EPOCH_SECOND, from_epoch, from_iso
 from recmetrics_spark.inputs.times import MICROS as MICROS
 from recmetrics_spark.names import MISSING_WORDS, WHOLE_NUMBER, identifier, matching
+from recmetrics_spark.spark import sail
 from recmetrics_spark.sql import literal
 
 # A source describes its columns in their metadata, which goes wherever the column goes:
@@ -88,11 +89,12 @@ class Field:
         value = value or self.sql
         if self.is_float:
             whole = f"try_cast({value} as bigint)"
-            return f"case when {value} = {whole} then string({whole}) when not isnan({value}) then string({value}) end"
+            fraction = sail.fraction_as_text(value)
+            return f"case when {value} = {whole} then string({whole}) when not isnan({value}) then {fraction} end"
         if isinstance(self.type, T.BinaryType):
             return f"hex({value})"
         if not self.is_text and not isinstance(self.type, T.DecimalType):
-            return f"string({value})"
+            return f"cast({value} as string)"
         text = f"trim(string({value}))"
         whole = f"regexp_replace({text}, '{WHOLE_NUMBER.pattern}', '$1')"
         printed = f"{_is_printed_double(text)} and try_cast({text} as double) % 1 = 0"
@@ -135,7 +137,7 @@ class Field:
             return f"unix_micros({self.sql})"
         if isinstance(self.type, T.NumericType):
             return from_epoch(self.sql)
-        from_text = f"unix_micros({from_iso(f'trim(string({self.sql}))', zone='Z')})"
+        from_text = f"unix_micros({from_iso(f'trim(cast({self.sql} as string))', zone='Z')})"
         return f"coalesce({from_epoch(self.sql)}, {from_text})" if self.is_text else from_text
 
     @property

@@ -21,7 +21,7 @@ from recmetrics_spark.inputs.layout import segment_column
 from recmetrics_spark.pooling.arms import is_anonymous, is_counted
 from recmetrics_spark.pooling.quantiles import quantiles_of_positive
 from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.spark.frames import collect_together, named, stacked
+from recmetrics_spark.spark.frames import collect_together, field_of, named, stacked
 from recmetrics_spark.tables import OVERALL
 
 
@@ -127,7 +127,7 @@ def _whole_users(parts: DataFrame, measures: list[Measure], slices: Slices) -> D
     if values:
         in_order = F.struct("first_night", F.xxhash64("cluster", *values).alias("lot"), *values)
         first = F.min(F.when(F.col("first_night").isNotNull() & F.col(values[0]).isNotNull(), in_order))
-        sums |= {name: first[name] for name in values}
+        sums |= {name: field_of(first, name) for name in values}
     return parts.groupBy("cluster", "model").agg(*named(sums))
 
 

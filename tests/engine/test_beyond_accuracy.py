@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from chispa import assert_df_equality
+from chispa import assert_approx_df_equality
 
 from recmetrics_spark import evaluate
 from tests.support import by_model, counts, evaluated, lists, pairs, table, values, warned
@@ -60,7 +60,7 @@ def test_large_tables(spark):
         ]
         for found, rows, schema in contracts:
             expected = spark.createDataFrame(rows, schema)
-            assert_df_equality(found, expected, ignore_row_order=True, ignore_nullable=True)
+            assert_approx_df_equality(found, expected, 1e-12, ignore_row_order=True, ignore_nullable=True)
     assert values(result)["coverage@2"] == 2 / 3
     assert warned(result, "stand in for a catalog")
 
