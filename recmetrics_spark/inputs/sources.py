@@ -13,7 +13,7 @@ from recmetrics_spark.errors import MissingLogs
 from recmetrics_spark.inputs.identity import WHOLE_ROW
 from recmetrics_spark.inputs.layout import Frames
 from recmetrics_spark.inputs.objects import order_warnings, with_plain_items
-from recmetrics_spark.inputs.readers import paths
+from recmetrics_spark.inputs.readers import for_sail, paths
 from recmetrics_spark.inputs.readers.columnar import read_columnar
 from recmetrics_spark.inputs.readers.delimited import read_delimited
 from recmetrics_spark.inputs.readers.formats import FILE_FORMATS, format_of
@@ -26,6 +26,7 @@ from recmetrics_spark.inputs.readers.pruning import pruned
 from recmetrics_spark.inputs.readers.reading import Parsed, Reading, used_names
 from recmetrics_spark.inputs.readers.trec import read_trec
 from recmetrics_spark.inputs.shaping import shaped, untyped
+from recmetrics_spark.spark import sail
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
 
@@ -97,7 +98,9 @@ class SourceReader:
         options = frozenset((key.lower(), value) for key, value in source.options.items())
         place = _place(source), options
         format = source.format
-        if not source.table and not format and place not in self._listings:
+        if sail.is_running():
+            format = for_sail.table_format(reading)
+        elif not source.table and not format and place not in self._listings:
             format = "delta" if is_delta_folder(reading, source.path[0]) else None
         if source.table or format not in (None, *FILE_FORMATS):
             key: Hashable = place, None if source.table else format
@@ -105,7 +108,7 @@ class SourceReader:
                 self._parsed[key] = replace(_read_table(reading, format), places=source.path or [source.table or ""])
             return key, source.filter
         if place not in self._listings:
-            self._listings[place] = list_files(reading)
+            self._listings[place] = (for_sail.list_files if sail.is_running() else list_files)(reading)
         listing = self._listings[place]
         listing, row_filter = pruned(listing if listing.reading is reading else replace(listing, reading=reading))
         if reading.most_rows:
@@ -135,10 +138,12 @@ def _read_table(reading: Reading, format: str | None) -> Parsed:
 
 
 def _read_files(listing: Listing, format: str, is_run: bool) -> Parsed:
+    if isinstance(listing, for_sail.SailListing):
+        for_sail.check_format(format, listing.reading)
     if format == "csv":
         parsed = read_delimited(listing)
     elif format == "json":
-        parsed = read_json(listing)
+        parsed = listing.read_json() if isinstance(listing, for_sail.SailListing) else read_json(listing)
     elif format == "personalize":
         parsed = read_personalize(listing)
     elif format == "trec":

@@ -69,7 +69,7 @@ class Pool:
         """Of all nights, each row with its `run_date`. `more` are further columns, with their types."""
         schema = ", ".join([nightly_sums.schema(fields, segments), *more])
         if locations := [location for each in self.nights if each.sums for location in each.sums.locations]:
-            rows = _with_run_date(large_tables.read_parquet(self.spark, locations, schema, self.cache))
+            rows = large_tables.read_parquet(self.spark, locations, schema, self.cache)
         else:
             rows = self.spark.createDataFrame([], f"{schema}, run_date date").limit(0)
         for segment in segments:
@@ -85,10 +85,10 @@ class Pool:
         return large_tables.read_parquet(self.spark, locations, schema, self.cache)
 
     def per_unit(self) -> DataFrame:
-        return _renamed(_with_run_date(self.table("per_unit", self.nights)), "model", self.model_names)
+        return _renamed(self.table("per_unit", self.nights), "model", self.model_names)
 
     def item_popularity(self) -> DataFrame:
-        return self.table("item_popularity", self.nights[-1:])
+        return self.table("item_popularity", self.nights[-1:]).drop("run_date")
 
     def item_exposure(self) -> DataFrame:
         """For the values of K that every night has."""
@@ -123,11 +123,6 @@ def despite_reruns(attempt: Callable[[], Found]) -> Found:
         except _Replaced:
             continue
     return attempt()
-
-
-def _with_run_date(rows: DataFrame) -> DataFrame:
-    date = F.regexp_extract("_metadata.file_path", "([0-9]{4}-[0-9]{2}-[0-9]{2})/[^/]*$", 1)
-    return rows.withColumn("run_date", date.cast("date"))
 
 
 def _respellings(earlier: list[set[str]], last: set[str]) -> dict[str, str]:

@@ -8,8 +8,10 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from recmetrics_spark.config.job import Gate, Output
+from recmetrics_spark.spark import sail
 from recmetrics_spark.store import large_tables, publishing, tracking
 from recmetrics_spark.store.database import Database
+from recmetrics_spark.store.files import local_path
 from recmetrics_spark.store.history import History
 from recmetrics_spark.store.index import NightIndex
 from recmetrics_spark.store.results import ResultStore
@@ -20,6 +22,8 @@ _POPULARITY_COLUMNS = {"item_id": "string", "users": "int64", "share": "double",
 
 class Destination:
     def __init__(self, spark: SparkSession, output: Output, gates: Sequence[Gate]) -> None:
+        if sail.is_running() and (output.database or not local_path(output.path)):
+            raise sail.refusal("output: Sail stores results only in a folder on this machine, with no `database`")
         self._store, self._experiment = ResultStore(output.path), output.mlflow
         tables = [*SCHEMAS, *LARGE_TABLES]
         self._database = Database(spark, self._store, output, tables) if output.database else None

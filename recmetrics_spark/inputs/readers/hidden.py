@@ -5,11 +5,16 @@ import os
 import re
 from pathlib import Path
 
-from recmetrics_spark.inputs.readers.paths import format_by_name
+from recmetrics_spark.inputs.readers.paths import format_by_name, named
 
 # What Spark, table formats, notebooks and macOS keep beside the data.
 _BOOKKEEPING = re.compile(r"/(_spark_metadata/|_delta_log/|\.hoodie/|\.ipynb_checkpoints/|\._|_manifest|_metadata\.)")
 _HIDDEN = re.compile(r"/(\.|_[^/=]*(/|$))")
+
+
+def hidden_warnings(paths: list[str]) -> list[str]:
+    hidden = hidden_files(paths)
+    return [f"not read, as Spark hides such names: {named(hidden)}. Rename them if they are whole."] if hidden else []
 
 
 def hidden_files(paths: list[str]) -> list[str]:

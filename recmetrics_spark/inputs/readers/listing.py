@@ -16,7 +16,7 @@ from pyspark.sql import types as T
 from recmetrics_spark.config.secrets import without_credentials
 from recmetrics_spark.errors import InputError, MissingLogs
 from recmetrics_spark.inputs.readers import paths
-from recmetrics_spark.inputs.readers.hidden import hidden_files
+from recmetrics_spark.inputs.readers.hidden import hidden_warnings
 from recmetrics_spark.inputs.readers.lakehouse import refuse_files_of_tables
 from recmetrics_spark.inputs.readers.reading import Reading
 from recmetrics_spark.spark.frames import stacked
@@ -26,7 +26,7 @@ FILE = "_recmetrics_file"
 BLOCK = "_recmetrics_block"
 LINE = "_recmetrics_line"
 LISTING_OPTIONS = ("pathglobfilter", "recursivefilelookup", "basepath", "modifiedafter", "modifiedbefore")
-_HEAD_LINES, _HEAD_BYTES = 1_000, 1_000_000
+_HEAD_LINES, HEAD_BYTES = 1_000, 1_000_000
 _RECURSIVE = "`options: {recursiveFileLookup: true}`"
 
 
@@ -94,11 +94,11 @@ class Listing:
         path = paths.on_this_machine(self.files[0])
         if path and not paths.is_compressed(path.name):
             with path.open("rb") as file:
-                start = b"".join(islice(io.BytesIO(file.read(_HEAD_BYTES)), _HEAD_LINES))
+                start = b"".join(islice(io.BytesIO(file.read(HEAD_BYTES)), _HEAD_LINES))
             if start.strip():
                 return start.removesuffix(b"\n")
         lines = self.load("text", texts([LINE]), {"linesep": "\n"})
-        starts = lines.select(FILE, F.substring(F.col(LINE).cast("binary"), 1, _HEAD_BYTES))
+        starts = lines.select(FILE, F.substring(F.col(LINE).cast("binary"), 1, HEAD_BYTES))
         rows = starts.limit(_HEAD_LINES).collect()
         first = next((file for file, line in rows if line.strip()), None)
         return b"\n".join(bytes(line) for file, line in rows if file == first)
@@ -159,8 +159,7 @@ def list_files(reading: Reading) -> Listing:
     if strays := sorted(everything - files):
         place = "outside the key=value folders" if partitions else "in a subfolder"
         warnings.append(f"not read, being {place}: {paths.named(strays)}. Move such files, or set {_RECURSIVE}.")
-    if hidden := hidden_files(reading.source.path):
-        warnings.append(f"not read, as Spark hides such names: {paths.named(hidden)}. Rename them if they are whole.")
+    warnings += hidden_warnings(reading.source.path)
     return Listing(reading, patterns, options, sorted(files), partitions, by_path, warnings=warnings)
 
 
@@ -172,7 +171,11 @@ def _everything_under(reading: Reading, path: str, options: dict[str, str]) -> t
         except AnalysisException as error:
             if not re.search("PATH_NOT_FOUND|Path does not exist", str(error)):
                 raise
-    raise MissingLogs(without_credentials(f"{reading.input}: {path} does not exist. Check the path and the date."))
+    raise no_such_path(reading, path)
+
+
+def no_such_path(reading: Reading, path: str) -> MissingLogs:
+    return MissingLogs(without_credentials(f"{reading.input}: {path} does not exist. Check the path and the date."))
 
 
 def _as_text(reading: Reading, patterns: list[str], options: dict[str, str]) -> DataFrame:

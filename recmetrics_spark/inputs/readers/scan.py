@@ -11,6 +11,7 @@ from recmetrics_spark.inputs.layout import MALFORMED
 from recmetrics_spark.inputs.readers import paths
 from recmetrics_spark.inputs.readers.listing import BLOCK, FILE, LINE, Listing, texts, wrong_encoding
 from recmetrics_spark.inputs.readers.reading import Parsed
+from recmetrics_spark.spark import sail
 
 # Marks a line that is in order but is no row, such as a header.
 SKIPPED = "_recmetrics_skipped"
@@ -73,6 +74,8 @@ def lines_of(listing: Listing, is_whole: bool = False) -> DataFrame:
     options = {key: value for key, value in listing.options.items() if key == "linesep"}
     rows = listing.load("text", texts([LINE]), options | {"wholetext": str(is_whole)})
     line, raw = F.col(LINE), F.col(LINE).cast("binary")
+    if sail.is_running():  # whose loader refuses what is no UTF-8
+        return rows.withColumn(UNDECODED, F.lit(False))
     if listing.encoding:
         return rows.withColumns({LINE: F.decode(raw, listing.encoding), UNDECODED: F.lit(False)})
     # A pattern sees bytes that are no UTF-8 as U+FFFD. It is slow, so ASCII is spared it.
