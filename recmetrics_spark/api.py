@@ -20,11 +20,12 @@ from recmetrics_spark.engine.pipeline import run_pipeline
 from recmetrics_spark.engine.prepare import Extras
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.configs import read_config
-from recmetrics_spark.inputs.frames import Frame, check_frame, frames_of, session_for
+from recmetrics_spark.inputs.frames import Frame, check_frame, frames_of, session_of
 from recmetrics_spark.job import run_night
 from recmetrics_spark.notify import Notifier, telling_if_invalid
 from recmetrics_spark.pooling.period import checked_nights, run_period
 from recmetrics_spark.result import Result
+from recmetrics_spark.spark import sail, sail_limits
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.spark.session import spark_session
@@ -59,6 +60,7 @@ def evaluate(
     attention: Mapping[str, float] | Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     spark: SparkSession | None = None,
+    engine: str | None = None,
 ) -> Result:
     """Say how good recommendations are.
 
@@ -91,6 +93,7 @@ def evaluate(
         attention: the chance that a slot is looked at: {"power": 1} for 1 / slot, or a list such as [1, 0.6].
         columns: our name, then the frames', such as {"item_id": "movieId"}. Renames in each frame that has it.
         spark: the session for pandas frames. By default the active one, or a new local one.
+        engine: "spark", or "sail", which needs no Java. By default Spark, unless a result of Sail is open.
 
     Raises:
         ConfigError: an option is wrong.
@@ -108,12 +111,18 @@ def evaluate(
     if problems := missing_inputs(options, others):
         raise config_error(problems)
 
-    session = session_for([*(frame for _, frame in parts), *others.values()], spark)
-    frames = frames_of(parts, others, renames.columns, session)
-    with explained(), Cache.closed_on_failure() as cache:
+    spark = spark or session_of([*(frame for _, frame in parts), *others.values()])
+    with sail.started_for(engine) as server, explained(), Cache.closed_on_failure() as cache:
+        if sail.is_running():
+            sail_limits.check_options(options)
+        frames = frames_of(parts, others, renames.columns, _session(server, spark))
         night, details = run_pipeline(frames, options, Extras(), cache)
     add_definitions(night.metrics, options, None)
-    return Result(night, details, cache)
+    return Result(night, details, cache, server=server)
+
+
+def _session(server: sail.Sail | None, given: SparkSession | None, uses_catalog: bool = False) -> SparkSession:
+    return server.spark if server else given or spark_session(uses_catalog=uses_catalog)[0]
 
 
 def _named_parts(recommendations: Frame | Mapping[str, Frame]) -> list[tuple[str | None, Frame]]:
@@ -129,6 +138,7 @@ def run(
     config: str | os.PathLike[str] | Mapping[str, Any],
     date: str | datetime.date | None = None,
     spark: SparkSession | None = None,
+    engine: str | None = None,
 ) -> Result:
     """Run the nightly job for one date: read, evaluate, check the gates and, with an `output`, store.
 
@@ -138,6 +148,7 @@ def run(
         config: the path or URI of a YAML or JSON config, or the same as a mapping.
         date: fills `{date}` in the config and names the stored results. By default, today in UTC.
         spark: by default the active session, or a new local one.
+        engine: as for `evaluate()`.
 
     Raises:
         ConfigError: the config is wrong.
@@ -147,11 +158,10 @@ def run(
     with telling_if_invalid(values):
         job = job_config(values)
         day = job.run_date(date)
-    with Notifier(job, day) as notifier:
-        spark = spark or spark_session(uses_catalog=job.uses_catalog)[0]
-        night, details, cache, earlier = run_night(job, day, spark)
+    with Notifier(job, day) as notifier, sail.started_for(engine) as server:
+        night, details, cache, earlier = run_night(job, day, _session(server, spark, job.uses_catalog))
         notifier.add(night)
-    return Result(night, details, cache, earlier)
+    return Result(night, details, cache, earlier, server)
 
 
 def period(
@@ -159,6 +169,7 @@ def period(
     first: str | datetime.date,
     last: str | datetime.date,
     spark: SparkSession | None = None,
+    engine: str | None = None,
 ) -> Result:
     """Add up the stored nights from `first` to `last`, without their logs, and write a report for the period.
 
@@ -169,6 +180,7 @@ def period(
         first: the first date.
         last: the last date, which is included.
         spark: by default the active session, or a new local one.
+        engine: as for `evaluate()`.
 
     Raises:
         ConfigError: the config or a date is wrong.
@@ -176,4 +188,5 @@ def period(
     """
     job = job_config(read_config(config))
     nights = checked_nights(job, parse_date(first), parse_date(last))
-    return Result(*run_period(job, nights, spark or spark_session()[0]))
+    with sail.started_for(engine) as server:
+        return Result(*run_period(job, nights, _session(server, spark)), server=server)

@@ -28,6 +28,7 @@ from recmetrics_spark.inputs.measured import what_was_measured
 from recmetrics_spark.inputs.neighbours import read_night
 from recmetrics_spark.pooling.experiment import judge_tonight
 from recmetrics_spark.present.report import Neighbours, render_index, render_report
+from recmetrics_spark.spark import sail, sail_limits
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.store.destination import Destination
@@ -51,6 +52,8 @@ def run_night(
     """`printed` are the metrics that an output format needs. The nights of a backfill share one `destination`."""
     earlier: list[Night] = []
     warnings: list[str] = []
+    if sail.is_running():
+        sail_limits.check_job(config.on(date))
     if destination := destination or destination_of(config, spark):
         destination.prepare(date)
         earlier, warnings = destination.history.before(date)

@@ -8,10 +8,12 @@ import pandas as pd
 from pyspark.sql import DataFrame
 
 from recmetrics_spark.engine.details import Details
+from recmetrics_spark.errors import ConfigError
 from recmetrics_spark.pooling.pool import Pool
 from recmetrics_spark.present.report import render_report, render_summary
 from recmetrics_spark.present.terminal import plain_text
 from recmetrics_spark.spark.caching import Cache
+from recmetrics_spark.spark.sail import Sail
 from recmetrics_spark.store import files
 from recmetrics_spark.tables import Night
 
@@ -23,8 +25,21 @@ class Result:
     block; the small tables stay.
     """
 
-    def __init__(self, night: Night, details: Details | Pool, cache: Cache, earlier: Sequence[Night] = ()) -> None:
-        self._night, self._details, self._cache, self._earlier = night, details, cache, earlier
+    def __init__(
+        self,
+        night: Night,
+        details: Details | Pool,
+        cache: Cache,
+        earlier: Sequence[Night] = (),
+        server: Sail | None = None,
+    ) -> None:
+        self._night, self._frames, self._cache, self._earlier, self._server = night, details, cache, earlier, server
+
+    @property
+    def _details(self) -> Details | Pool:
+        if self._server and self._server.is_closed:
+            raise ConfigError("this result is closed, and its Sail has stopped. Ask inside the `with` block.")
+        return self._frames
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -112,8 +127,10 @@ class Result:
             files.write_bytes(*files.filesystem_of(location), page.encode())
 
     def close(self) -> None:
-        """Free what was cached."""
+        """Free what was cached, and stop the result's Sail."""
         self._cache.close()
+        if self._server:
+            self._server.close()
 
     def __enter__(self) -> "Result":
         return self

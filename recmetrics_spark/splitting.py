@@ -13,11 +13,12 @@ from recmetrics_spark.config.splitting import SplitOptions
 from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.inputs.causes import CAUSES, advice
 from recmetrics_spark.inputs.fields import Field, Fields
-from recmetrics_spark.inputs.frames import Frame, as_spark, check_frame, session_for
+from recmetrics_spark.inputs.frames import Frame, as_spark, check_frame, session_of
 from recmetrics_spark.inputs.times import MICROS
 from recmetrics_spark.quality.findings import share_of
 from recmetrics_spark.quality.times import doubt_about
 from recmetrics_spark.spark.failures import explained
+from recmetrics_spark.spark.session import spark_session
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def split(
     arguments = locals()
     options = validated(SplitOptions, {name: arguments[name] for name in SplitOptions.model_fields})
     check_frame(interactions, "interactions")
-    rows = as_spark(interactions, session_for([interactions], spark))
+    rows = as_spark(interactions, spark or session_of([interactions]) or spark_session()[0])
     fields = Fields(rows, "interactions")
     if options.method == "random":
         is_test = _drawn(options, *_unit(fields, options), fields.scalar("item_id"))

@@ -2,18 +2,22 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
+from recmetrics_spark.spark.sail import Sail
+
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--spark", choices=["classic", "connect"], default="classic", help="the kind of Spark session")
+    parser.addoption(
+        "--spark", choices=["classic", "connect", "sail"], default="classic", help="the kind of Spark session"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -25,6 +29,10 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
+    if request.config.getoption("--spark") == "sail":
+        with closing(Sail()) as server:
+            yield server.spark
+        return
     os.environ["PYSPARK_PYTHON"] = sys.executable
     settings = {
         "spark.driver.memory": "3g",

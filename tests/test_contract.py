@@ -63,10 +63,11 @@ def test_public_names():
     [
         (
             "evaluate",
-            f"recommendations interactions history=None catalog=None users=None * {OPTIONS} columns=None spark=None",
+            f"recommendations interactions history=None catalog=None users=None * {OPTIONS} columns=None spark=None "
+            "engine=None",
         ),
-        ("run", "config date=None spark=None"),
-        ("period", "config first last spark=None"),
+        ("run", "config date=None spark=None engine=None"),
+        ("period", "config first last spark=None engine=None"),
         (
             "split",
             "interactions method='time' * test_share=None cutoff=None newest=None seed=0 unit='user_id' "
@@ -164,6 +165,7 @@ def test_names_in_stored_results(found, promised):
         "report --config c",
         "period --config c --date 1 2 --set a=b --format json",
         "demo --output o",
+        *(f"{name} --engine sail" for name in ("init", "evaluate", "demo", "period --config c --date 1 2")),
         "metrics",
     ],
 )

@@ -19,6 +19,9 @@ def parser() -> ArgumentParser:
     def command(name: str, summary: str) -> ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         added.add_argument("--verbose", action="store_true", help="show Spark's own log")
+        if name in ("init", "evaluate", "period", "demo"):
+            engines = "default: spark; sail needs no Java, and suits logs that fit this machine"
+            added.add_argument("--engine", choices=["spark", "sail"], default="spark", help=engines)
         return added
 
     init = command("init", "look at a sample of your logs, and print a commented config for them")

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -86,9 +86,14 @@ def end_progress() -> None:
 
 
 @contextmanager
-def command_session(verbose: bool, uses_catalog: bool = False) -> Iterator["SparkSession"]:
+def command_session(verbose: bool, uses_catalog: bool = False, engine: str = "spark") -> Iterator["SparkSession"]:
+    from recmetrics_spark.spark.sail import Sail
     from recmetrics_spark.spark.session import spark_session
 
+    if engine == "sail":
+        with closing(Sail(verbose)) as server:
+            yield server.spark
+        return
     spark, is_ours = spark_session(verbose, uses_catalog)
     if is_ours and not verbose:
         _silence_pyspark()

@@ -24,7 +24,7 @@ def main(arguments: Namespace) -> int:
     announce(f"These logs are simulated: {len(NIGHTS)} nights of a shop's A/B test. Something breaks on the last.")
     os.environ.setdefault("SPARK_SUBMIT_OPTS", _FOR_FEW_ROWS)
     config = job_config(read_config(config_path))
-    nights = run_nights(config, NIGHTS, [], arguments.verbose)
+    nights = run_nights(config, NIGHTS, [], arguments)
     if len(nights) < len(NIGHTS):
         return BAD_INPUT
     print_night(stdout_console(), nights[-1])
@@ -37,7 +37,8 @@ def main(arguments: Namespace) -> int:
             "On such a night `evaluate` exits with code 3."
         )
     print("\nEdit the config, then run a night again:")
-    print(f"  recmetrics-spark evaluate --config {shlex.quote(str(config_path))} --date {NIGHTS[-1]}")
+    engine = " --engine sail" if arguments.engine == "sail" else ""
+    print(f"  recmetrics-spark evaluate --config {shlex.quote(str(config_path))} --date {NIGHTS[-1]}{engine}")
     if config.output:
         print(f"Report: {ResultStore(config.output.path).report_location(NIGHTS[-1])}")
     return DONE

@@ -36,7 +36,7 @@ def main(arguments: Namespace) -> int:
         config = job_config(values)
         days = _days(arguments.date or [], config)
     printed = list(PERSONALIZE_KEYS) if arguments.format == "personalize" else []
-    nights = run_nights(config, days, printed, arguments.verbose)
+    nights = run_nights(config, days, printed, arguments)
     if arguments.format == "table":
         for night in nights:
             print_night(stdout_console(), night)
@@ -49,12 +49,13 @@ def main(arguments: Namespace) -> int:
     return BAD_INPUT if len(nights) < len(days) else GATE_FAILED if failed else DONE
 
 
-def run_nights(config: JobConfig, days: list[datetime.date], printed: list[str], verbose: bool) -> list[Night]:
+def run_nights(config: JobConfig, days: list[datetime.date], printed: list[str], arguments: Namespace) -> list[Night]:
     """Oldest first, in one session. In a backfill, a night with bad input does not stop the others."""
     from recmetrics_spark.job import destination_of, run_night
 
     nights = []
-    with Notifier(config, days[0]) as notifier, command_session(verbose, config.uses_catalog) as spark:
+    session = command_session(arguments.verbose, config.uses_catalog, arguments.engine)
+    with Notifier(config, days[0]) as notifier, session as spark:
         destination = destination_of(config, spark)
         for number, day in enumerate(days, 1):
             notifier.date = day

@@ -31,7 +31,7 @@ def main(arguments: Namespace) -> int:
 
     from recmetrics_spark.inputs.sample import sample_source
 
-    with command_session(arguments.verbose, config.uses_catalog) as spark:
+    with command_session(arguments.verbose, config.uses_catalog, arguments.engine) as spark:
         samples: dict[str, pd.DataFrame] = {}
 
         def sample(name: str, keys: dict[str, Any]) -> pd.DataFrame:
@@ -44,6 +44,7 @@ def main(arguments: Namespace) -> int:
         draft = draft_config(given, sample)
     end_progress()
     run = "recmetrics-spark evaluate --config THIS_FILE" + (f" --date {date}" if arguments.date else "")
+    run += " --engine sail" if arguments.engine == "sail" else ""
     heading = [
         f"Guessed from up to {SAMPLED_ROWS:,} rows of each source; the counts below are of that sample.",
         f"Confirm each line that is marked {MARK}, then run: {run}",

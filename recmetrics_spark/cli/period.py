@@ -23,7 +23,7 @@ def main(arguments: Namespace) -> int:
     from recmetrics_spark.pooling.period import checked_nights, run_period
 
     nights = checked_nights(config, first, last)
-    with command_session(arguments.verbose) as spark:
+    with command_session(arguments.verbose, engine=arguments.engine) as spark:
         night, pool, cache = run_period(config, nights, spark)
         cache.close()
     end_progress()

@@ -16,15 +16,14 @@ from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.layout import Frames
 from recmetrics_spark.inputs.normalising import renamed
 from recmetrics_spark.inputs.objects import order_warnings, with_plain_items
+from recmetrics_spark.spark import sail
 from recmetrics_spark.spark.failures import explained
-from recmetrics_spark.spark.session import spark_session
 
 Frame = DataFrame | pd.DataFrame
 
 
-def session_for(frames: list[Any], spark: SparkSession | None) -> SparkSession:
-    owners = [frame.sparkSession for frame in frames if _is_spark(frame)]
-    return spark or (owners[0] if owners else spark_session()[0])
+def session_of(frames: list[Any]) -> SparkSession | None:
+    return next((frame.sparkSession for frame in frames if _is_spark(frame)), None)
 
 
 def check_frame(frame: Any, input_name: str) -> None:
@@ -65,6 +64,8 @@ def as_spark(frame: Frame, spark: SparkSession) -> DataFrame:
     named_levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     plain = frame.reset_index(named_levels) if named_levels else frame
     table = arrow_table(plain)
+    if sail.is_running():
+        return sail.frame_of(spark, table)
     if pyspark.__version__.startswith("3."):
         rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
         return spark.createDataFrame(rows, from_arrow_schema(table.schema))
