@@ -6,7 +6,7 @@ from recmetrics_spark.engine import closer_look, exposure, item_groups, nightly_
 from recmetrics_spark.engine.clues import clues
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.gather import Gathered
-from recmetrics_spark.engine.prepare import foreseen
+from recmetrics_spark.engine.input_checks import foreseen
 from recmetrics_spark.engine.score import Values
 from recmetrics_spark.inference.estimates import Key, comparison_rows, metric_row
 from recmetrics_spark.inference.statistics import estimate

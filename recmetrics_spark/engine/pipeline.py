@@ -1,6 +1,7 @@
 """The outline of one evaluation. Read this file first to follow a row from its input to the results.
 
-prepare      types the inputs, counts their rows, and refuses bad ones               one action
+prepare      types the inputs, and counts their rows                                 one action
+input_checks refuses bad inputs, by those counts
 background   describes users and items, given a history or a catalog                 one action
 lists        a row per unit and model, with its items in the order shown
 truth        a row per unit, model and relevant item, with its grade
@@ -25,6 +26,7 @@ from recmetrics_spark.engine.background import Background, background_of
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.gather import gather
 from recmetrics_spark.engine.histories import with_seen
+from recmetrics_spark.engine.input_checks import input_findings
 from recmetrics_spark.engine.lists import with_each_item_once, with_missing_lists, with_served, without_seen
 from recmetrics_spark.engine.logs import list_times, logged_events, logged_lists, neighbouring_lists
 from recmetrics_spark.engine.prepare import Extras, Prepared, prepare
@@ -40,8 +42,8 @@ log = logging.getLogger(__name__)
 
 def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache) -> tuple[Night, Details]:
     log.info("Checking the inputs")
-    inputs, findings = prepare(frames, options, extras)
-    _announce(findings)
+    inputs, problems = prepare(frames, options, extras)
+    findings = _announce(input_findings(frames, inputs, extras, problems))
     known = background_of(inputs, cache)
     values = known.values(inputs)
 

@@ -1,0 +1,84 @@
+"""Runs the checks of `quality` that need no ranked list, in the order in which their findings are told."""
+
+from recmetrics_spark.engine import closer_look, experiment_sums
+from recmetrics_spark.engine.custom_sql import custom_sql_problems
+from recmetrics_spark.engine.prepare import Extras, Prepared
+from recmetrics_spark.errors import UserError
+from recmetrics_spark.inputs.catalog import category_fields
+from recmetrics_spark.inputs.layout import Frames
+from recmetrics_spark.quality import (
+    event_checks,
+    experiment_checks,
+    foresight,
+    id_checks,
+    option_checks,
+    row_checks,
+    times,
+)
+from recmetrics_spark.quality.findings import Finding, Findings, refusals
+
+
+def input_findings(frames: Frames, inputs: Prepared, extras: Extras, problems: list[UserError]) -> list[Finding]:
+    """`problems` are those that `prepare` met."""
+    census, options = inputs.census, inputs.options
+    findings: list[Finding] = [*problems, *event_checks.unused_grades(census, frames.interactions.columns, options)]
+    names = [each.name for fields in frames.fields("catalog") for each in category_fields(fields, options)]
+    if names and not problems:
+        findings += row_checks.flags(census, names)
+    findings += [problem for part in inputs.neighbours or [] for problem in part.problems]
+    findings += _checks(inputs, has_all_columns=not problems)
+    if extras.experiment:
+        findings += option_checks.users_of_a_test(inputs.layout)
+    if not refusals(findings):
+        findings += _checks_of_a_test(frames, inputs, extras)
+    if refusals(findings):
+        findings += foreseen(inputs, knows_of_merged_lists=False)
+    return findings
+
+
+def foreseen(inputs: Prepared, knows_of_merged_lists: bool) -> Findings:
+    """What else is wrong, for a run that stops anyway."""
+    options = inputs.options
+    sample = closer_look.sampled_lists(inputs.parts, inputs.census, inputs.layout)
+    if not knows_of_merged_lists:
+        yield from foresight.merged_lists(sample, options.unit, options.max_bad_share)
+    if options.judged_population == "truth" and inputs.selection.uses_population:
+        yield from foresight.arms(sample, inputs.models.logged)
+
+
+def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:
+    options, census, models, labels = inputs.options, inputs.census, inputs.models, inputs.selection.labels
+    look = closer_look.look_closer(inputs.parts, census, inputs.layout)
+    yield from times.scales(census, bool(options.attribution_window))
+    bad_rows = list(row_checks.bad_rows(census, look, options))
+    yield from bad_rows
+    yield from option_checks.named_models(models)
+    yield from row_checks.lost_values(census, look, options.max_bad_share)
+    yield from row_checks.segment_sizes(census, len(models.all) * len(labels))
+    if has_all_columns:
+        yield from custom_sql_problems(inputs.rows, inputs.selection)
+    if not has_all_columns or refusals(bad_rows):
+        return
+    yield from id_checks.placeholders(census)
+    yield from id_checks.lost_zeros(look)
+    yield from id_checks.other_cases(look)
+    yield from id_checks.joined_lists(look)
+    yield from row_checks.overflowing_grades(census, labels)
+    yield from row_checks.empty_lists(census)
+    yield from row_checks.history(census, look, bool(options.popularity_filter))
+    yield from row_checks.catalog(census)
+    yield from event_checks.ungraded_events(census)
+    if inputs.events_have_owners:
+        yield from event_checks.owners(census, models)
+
+
+def _checks_of_a_test(frames: Frames, inputs: Prepared, extras: Extras) -> Findings:
+    census, plan = inputs.census, extras.experiment
+    yield from experiment_checks.users(census, inputs.layout)
+    if extras.user_metrics:
+        yield from experiment_checks.outcomes(census)
+        yield from experiment_sums.sql_problems(inputs.rows["outcomes"], extras.user_metrics)
+    if plan:
+        yield from experiment_checks.assignments(census, plan.arms)
+    if plan and plan.interleaving and not extras.arms_may_leave:
+        yield from experiment_checks.teams(frames, census, plan.interleaving)
