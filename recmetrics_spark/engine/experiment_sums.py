@@ -10,19 +10,16 @@ from collections.abc import Mapping
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from recmetrics_spark.config.experiment import Interleaving
 from recmetrics_spark.config.user_metrics import UserMetric
 from recmetrics_spark.engine.copies import with_copies_marked
 from recmetrics_spark.engine.lists import is_of
 from recmetrics_spark.engine.score import sum_column
-from recmetrics_spark.errors import ConfigError
 from recmetrics_spark.inputs.experiment import BASELINE, CHALLENGER, HAS_SIDE, outcome_column
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.inputs.times import MICROS
 from recmetrics_spark.quality.census import Census
-from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.spark.frames import beside, named
 from recmetrics_spark.sql.aggregates import restricted
 
@@ -54,34 +51,17 @@ def stored_rows(
 
 def _outcomes(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> DataFrame:
     values = {
-        outcome_sum(name): F.nanvl(_aggregate(name, metric).cast("double"), F.lit(None))
+        outcome_sum(name): F.nanvl(user_aggregate(name, metric).cast("double"), F.lit(None))
         for name, metric in metrics.items()
     }
     once = with_copies_marked(outcomes.dropna(subset=USER), [USER]).where(~F.col("is_copy"))
     return once.groupBy(USER).agg(*named(values)).select(cluster_as_text([USER]).alias("cluster"), *values)
 
 
-def _aggregate(name: str, metric: UserMetric) -> Column:
+def user_aggregate(name: str, metric: UserMetric) -> Column:
     expression = metric.expression
     columns = {each.span: outcome_column(name, each) for each in expression.references}
     return F.expr(expression.spliced(restricted(expression, "true") | columns))
-
-
-def sql_problems(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> list[ConfigError]:
-    """Has Spark plan each metric, so that a mistake shows before any list is ranked."""
-    problems = []
-    for name, metric in metrics.items():
-        key = f"experiment.user_metrics.{name}"
-        try:
-            with explained(key, ConfigError):
-                kind = outcomes.groupBy(USER).agg(_aggregate(name, metric)).schema.fields[1].dataType
-        except ConfigError as problem:
-            problems.append(problem)
-            continue
-        if not isinstance(kind, T.NumericType | T.BooleanType):
-            fix = "Count it, or cast it to double."
-            problems.append(ConfigError(f"{key}: it gives {kind.simpleString()[:100]}, not a number. {fix}"))
-    return problems
 
 
 def _assignments(assignments: DataFrame) -> DataFrame:

@@ -1,7 +1,7 @@
 """Runs the checks of `quality` that need no ranked list, in the order in which their findings are told."""
 
-from recmetrics_spark.engine import closer_look, experiment_sums
-from recmetrics_spark.engine.custom_sql import custom_sql_problems
+from recmetrics_spark.engine import closer_look
+from recmetrics_spark.engine.custom_sql import custom_metric_problems, user_metric_problems
 from recmetrics_spark.engine.prepare import Extras, Prepared
 from recmetrics_spark.errors import UserError
 from recmetrics_spark.inputs.catalog import category_fields
@@ -56,7 +56,7 @@ def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:
     yield from row_checks.lost_values(census, look, options.max_bad_share)
     yield from row_checks.segment_sizes(census, len(models.all) * len(labels))
     if has_all_columns:
-        yield from custom_sql_problems(inputs.rows, inputs.selection)
+        yield from custom_metric_problems(inputs.rows, inputs.selection)
     if not has_all_columns or refusals(bad_rows):
         return
     yield from id_checks.placeholders(census)
@@ -77,7 +77,7 @@ def _checks_of_a_test(frames: Frames, inputs: Prepared, extras: Extras) -> Findi
     yield from experiment_checks.users(census, inputs.layout)
     if extras.user_metrics:
         yield from experiment_checks.outcomes(census)
-        yield from experiment_sums.sql_problems(inputs.rows["outcomes"], extras.user_metrics)
+        yield from user_metric_problems(inputs.rows["outcomes"], extras.user_metrics)
     if plan:
         yield from experiment_checks.assignments(census, plan.arms)
     if plan and plan.interleaving and not extras.arms_may_leave:
