@@ -28,7 +28,7 @@ def input_findings(frames: Frames, inputs: Prepared, extras: Extras, problems: l
     findings += [problem for part in inputs.neighbours or [] for problem in part.problems]
     findings += _checks(inputs, has_all_columns=not problems)
     if extras.experiment:
-        findings += option_checks.users_of_a_test(inputs.layout)
+        findings += experiment_checks.users_of_lists(inputs.layout)
     if not refusals(findings):
         findings += _checks_of_a_test(frames, inputs, extras)
     if refusals(findings):

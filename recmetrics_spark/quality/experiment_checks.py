@@ -1,4 +1,4 @@
-"""Checks of the inputs that only a test reads."""
+"""Checks that only a test needs."""
 
 from collections.abc import Collection
 
@@ -13,6 +13,14 @@ from recmetrics_spark.quality.findings import Findings
 
 _HOUR = 3600 * MICROS
 _HOURS_OF_THE_LONGEST_DATE = 25
+
+
+def users_of_lists(layout: Layout) -> Findings:
+    if layout.has_user and not layout.lists_name_user:
+        yield InputError(
+            "experiment: only interactions have `user_id`, so an arm with more clicks would seem to have more users. "
+            "Add `user_id` to the recommendations."
+        )
 
 
 def users(census: Census, layout: Layout) -> Findings:

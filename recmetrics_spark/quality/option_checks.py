@@ -29,14 +29,6 @@ def missing_categories(label: Label) -> InputError:
     )
 
 
-def users_of_a_test(layout: Layout) -> Findings:
-    if layout.has_user and not layout.lists_name_user:
-        yield InputError(
-            "experiment: only interactions have `user_id`, so an arm with more clicks would seem to have more users. "
-            "Add `user_id` to the recommendations."
-        )
-
-
 def named_models(models: Models) -> Findings:
     if taken := sorted(set(models.logged) & set(models.references)):
         yield ConfigError(f"references: a model is already called {taken[0]!r}. Rename it, or drop the reference.")
