@@ -16,9 +16,9 @@ from recmetrics_spark.config.user_metrics import UserMetric
 from recmetrics_spark.engine.copies import with_copies_marked
 from recmetrics_spark.engine.lists import is_of
 from recmetrics_spark.engine.score import sum_column
+from recmetrics_spark.engine.timing import DAY
 from recmetrics_spark.inputs.experiment import BASELINE, CHALLENGER, HAS_SIDE, outcome_column
 from recmetrics_spark.inputs.layout import USER, Layout
-from recmetrics_spark.inputs.times import MICROS
 from recmetrics_spark.quality.census import Census
 from recmetrics_spark.spark.frames import beside, named
 from recmetrics_spark.sql.aggregates import restricted
@@ -65,7 +65,7 @@ def user_aggregate(name: str, metric: UserMetric) -> Column:
 
 
 def _assignments(assignments: DataFrame) -> DataFrame:
-    day = F.floor(F.min("assigned_at") / (86_400 * MICROS)).cast("int")
+    day = F.floor(F.min("assigned_at") / DAY).cast("int")
     pairs = assignments.groupBy(cluster_as_text([USER]).alias("cluster"), F.col("owner").alias("assigned"))
     return pairs.agg(F.date_add(F.lit(datetime.date(1970, 1, 1)), day).alias("assigned_on"))
 

@@ -17,9 +17,13 @@ def user_histories(history: DataFrame, is_filtered: bool, partitions: int) -> Da
     return histories if is_filtered else histories.withColumn("counted", F.col("seen"))
 
 
+def seen_items(histories: DataFrame) -> DataFrame:
+    return histories.select(USER, F.explode("seen").alias("item_id"))
+
+
 def seen_before(rows: DataFrame, histories: DataFrame) -> DataFrame:
     """The rows whose user had their `item_id`. A join, as a long history must not be copied to each of its units."""
-    return rows.join(histories.select(USER, F.explode("seen").alias("item_id")), [USER, "item_id"], "semi")
+    return rows.join(seen_items(histories), [USER, "item_id"], "semi")
 
 
 def with_seen(lists: DataFrame, owners: DataFrame, histories: DataFrame, keys: list[str]) -> DataFrame:
@@ -36,7 +40,7 @@ def relevant_in_history(judged: DataFrame, histories: DataFrame) -> DataFrame:
 
 def tastes(histories: DataFrame, items: Items) -> DataFrame:
     """For each user with a catalog item: `liked`, the categories that they have more often than the mean one."""
-    had = items.look_up(histories.select(USER, F.explode("seen").alias("item_id")), "categories")
+    had = items.look_up(seen_items(histories), "categories")
     tags = had.where(F.col("categories").isNotNull()).select(USER, F.explode_outer("categories").alias("tag"))
     counts = tags.groupBy(USER, "tag").agg(F.count("tag").alias("times"))
     mean = F.sum("times").over(Window.partitionBy(USER)) / max(items.categories, 1)

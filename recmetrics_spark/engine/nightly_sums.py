@@ -65,6 +65,4 @@ def pooled_totals(
 ) -> DataFrame:
     """As `totals`, with each cluster's rows of all nights added up. It shuffles them once."""
     sums = rows.where(F.isnull("had_list") & is_of(models)).repartition(partitions, "cluster")
-    return totals(
-        Scores(sums, fields), ["cluster"], Slices({name: segment_column(name) for name in segments}), baseline
-    )
+    return totals(Scores(sums, fields), ["cluster"], Slices.of(segments), baseline)

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.models import Models
 from recmetrics_spark.config.options import SHUFFLED, Options
+from recmetrics_spark.engine.histories import seen_items
 from recmetrics_spark.engine.items import Items
 from recmetrics_spark.engine.lists import LENGTH_WITHOUT_K, is_of, with_only
 from recmetrics_spark.inputs.layout import USER, Layout
@@ -96,7 +97,7 @@ def _popular(units: DataFrame, known: Sources, histories: DataFrame | None) -> D
     picks = _wanted(owners, histories, known.length).withColumn("number", numbers).join(ranking, "number")
     if histories is None:
         return picks.withColumn("slot", F.col("number") + 1)
-    unseen = picks.join(histories.select(USER, F.explode("seen").alias("item_id")), [USER, "item_id"], "anti")
+    unseen = picks.join(seen_items(histories), [USER, "item_id"], "anti")
     slot = F.row_number().over(Window.partitionBy(USER).orderBy("number"))
     lists = unseen.select(F.col(USER).alias("owner"), "item_id", slot.alias("slot"))
     return units.join(lists.where(F.col("slot") <= known.length), F.col(USER).eqNullSafe(F.col("owner")))

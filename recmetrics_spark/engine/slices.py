@@ -1,11 +1,12 @@
 """A *slice* is all units, or the units with one value of one segment. Results come by model and slice."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from recmetrics_spark.inputs.layout import segment_column
 from recmetrics_spark.spark.frames import named
 from recmetrics_spark.tables import OVERALL
 
@@ -16,6 +17,10 @@ SLICE = ["segment", "segment_value"]
 class Slices:
     # The column of each segment, by its name.
     segments: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, segments: Iterable[str]) -> "Slices":
+        return cls({name: segment_column(name) for name in segments})
 
     def spread(self, frame: DataFrame) -> DataFrame:
         """Each row once for every slice that it is in. `segment` is 0 for all units, else the segment's number."""

@@ -15,7 +15,7 @@ from recmetrics_spark.inference.sample_ratio import ArmSizes
 from recmetrics_spark.inference.sums import Sums
 from recmetrics_spark.names import spellings
 from recmetrics_spark.spark.caching import Cache
-from recmetrics_spark.spark.frames import collect_together, named, or_false
+from recmetrics_spark.spark.frames import collect_together, looked_up, named, or_false
 from recmetrics_spark.tables import Row
 
 
@@ -82,9 +82,9 @@ def _seen(listed: DataFrame, counted: Column) -> DataFrame:
 
 def _assigned(rows: DataFrame, is_listed: Column, plan: Experiment, last: datetime.date) -> DataFrame:
     """As `_seen`. A user who got an arm's lists and has no assignment is there too, and never entered."""
-    names = F.create_map(*(F.lit(each) for arm in plan.arms for name in spellings(arm) for each in (name, arm)))
+    names = {name: arm for arm in plan.arms for name in spellings(arm)}
     date = F.when(F.col("assigned").isNotNull(), F.greatest(F.coalesce("assigned_on", "run_date"), F.lit(plan.start)))
-    model = F.coalesce("model", F.try_element_at(names, F.col("assigned")))  # null for a model that is no arm
+    model = F.coalesce("model", looked_up(names, F.col("assigned")))  # null for a model that is no arm
     pairs = (
         rows.where(is_listed | (date <= last))
         .groupBy("cluster", model.alias("model"))

@@ -113,8 +113,7 @@ def _with_arms(plan: Experiment, night: Night, pool: Pool, is_whole: bool) -> tu
 def _objections(config: JobConfig, plan: Experiment, pool: Pool) -> dict[datetime.date, Objection]:
     """A skipped date only has to say who was in which arm."""
     of_counted, of_skipped = wanted_of_nights(config, plan, plan.metrics), Wanted(config, [])
-    nights = [each.night for each in pool.nights] + [pool.last] * (pool.tonight is not None)
-    counted = [night for night in nights if night.date not in plan.skip]
+    counted = pool.counted(plan.skip)
     read_twice = overlaps(counted, "outcomes") | overlaps(counted)
     return {each.run.date: read_twice[each.run.date] for each in pool.nights if each.run.date in read_twice} | {
         each.run.date: found
@@ -124,8 +123,7 @@ def _objections(config: JobConfig, plan: Experiment, pool: Pool) -> dict[datetim
 
 
 def _duel(config: JobConfig, plan: Experiment, teams: Interleaving, pool: Pool, progress: Progress) -> Duel:
-    nights = [each.night for each in pool.nights] + [pool.last] * (pool.tonight is not None)
-    counted = [each for each in nights if each.date not in plan.skip]
+    counted = pool.counted(plan.skip)
     without_teams = [each.date for each in counted if each.date and not all(each.sums["teams"].values())]
     credits = credits_in(pool, pool.shared_segments(config.evaluate.segments, plan.skip), plan.skip)
     return Duel(teams, credits, plan.planned_users, config.evaluate.confidence, progress, without_teams)

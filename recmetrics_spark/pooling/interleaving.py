@@ -8,14 +8,13 @@ from pyspark.sql import functions as F
 from recmetrics_spark.engine.experiment_sums import CREDIT_SUMS
 from recmetrics_spark.engine.slices import SLICE, Slices
 from recmetrics_spark.inference.interleaving import Credits
-from recmetrics_spark.inputs.layout import segment_column
 from recmetrics_spark.pooling.arms import is_counted
 from recmetrics_spark.pooling.pool import Pool
 
 
 def credits_in(pool: Pool, segments: list[str], skip: Collection[date]) -> dict[tuple[str, str], Credits]:
     """By segment and segment value."""
-    slices = Slices({name: segment_column(name) for name in segments})
+    slices = Slices.of(segments)
     rows = pool.sums({}, segments, [f"{name} double" for name in CREDIT_SUMS])
     rows = rows.where(F.col("lead").isNotNull() & is_counted(skip))
     sums = [F.sum(name).alias(name) for name in CREDIT_SUMS]

@@ -60,6 +60,11 @@ class Pool:
     def partitions(self) -> int:
         return partition_count(self.spark, sum(each.sums.rows for each in self.nights if each.sums))
 
+    def counted(self, skip: Collection[datetime.date]) -> list[Night]:
+        """The nights that are not skipped, with tonight."""
+        nights = [each.night for each in self.nights] + ([] if self.tonight is None else [self.last])
+        return [night for night in nights if night.date not in skip]
+
     def shared_segments(self, segments: Sequence[str], skip: Collection[datetime.date]) -> list[str]:
         """Those that every night has, but for the skipped ones."""
         notes = [each.night.sums for each in self.nights if each.run.date not in skip]

@@ -17,7 +17,6 @@ from recmetrics_spark.inference.cuped import Covariates
 from recmetrics_spark.inference.estimates import Key
 from recmetrics_spark.inference.experiment import uncapped
 from recmetrics_spark.inference.sums import Sums
-from recmetrics_spark.inputs.layout import segment_column
 from recmetrics_spark.pooling.arms import is_anonymous, is_counted
 from recmetrics_spark.pooling.quantiles import quantiles_of_positive
 from recmetrics_spark.spark.caching import Cache
@@ -66,7 +65,7 @@ def user_totals(
     rows: DataFrame, members: DataFrame, plan: Experiment, measures: list[Measure], segments: list[str], cache: Cache
 ) -> UserTotals:
     """`rows` are the stored sums of the test's nights and of the earlier ones."""
-    slices = Slices({name: segment_column(name) for name in segments})
+    slices = Slices.of(segments)
     parts = cache.keep(_by_segment_values(rows, members, plan, measures, slices))
     users = _whole_users(parts, measures, slices)
     shares = {each.column(field): each.cap for each in measures if each.cap for field in "yp"}
