@@ -81,3 +81,7 @@ def spans(dates: Collection[datetime.date]) -> str:
     named = [f"{run[0]} to {run[-1]}" if run[2:] else ", ".join(map(str, run)) for run in runs[:_MOST_SPANS_NAMED]]
     more = sum(map(len, runs[_MOST_SPANS_NAMED:]))
     return ", ".join(named) + (f" and {more:,} more dates" if more else "")
+
+
+def those(dates: Collection[datetime.date]) -> str:
+    return "those dates" if len(dates) > 1 else "that date"

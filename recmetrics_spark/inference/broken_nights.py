@@ -2,14 +2,14 @@
 
 import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
 from scipy import special
 
-from recmetrics_spark.config.dates import spans
+from recmetrics_spark.config.dates import spans, those
 from recmetrics_spark.errors import quoted
 from recmetrics_spark.inference.sums import Sums
 
@@ -62,18 +62,17 @@ def lopsided_fault(traffic: Traffic, shares: Mapping[str, float], arm: str, base
             if name not in arms and share ** arms.get(other, Sums()).clusters < _LEVEL / len(traffic)
         ]
         if absent:
-            return f"On {spans(absent)}, {quoted([name])} has no lists. {_fix(absent)}"
+            return f"On {spans(absent)}, {quoted([name])} has no lists. {mend_or_skip(absent)}"
     if dates := lopsided_dates(traffic, arm, baseline, len(shares) - 1):
         return (
             f"On {spans(dates)}, the events per list of {quoted([arm])} against {quoted([baseline])} are far from "
-            f"those of the other nights, as when one arm's events are lost or doubled. {_fix(dates)}"
+            f"those of the other nights, as when one arm's events are lost or doubled. {mend_or_skip(dates)}"
         )
     return None
 
 
-def _fix(dates: list[datetime.date]) -> str:
-    them = "those dates" if dates[1:] else "that date"
-    return f"Mend the logs and run {them} again, or add {them} to `skip`."
+def mend_or_skip(dates: Collection[datetime.date]) -> str:
+    return f"Mend the logs and run {those(dates)} again, or add {those(dates)} to `skip`."
 
 
 def lopsided_dates(traffic: Traffic, arm: str, baseline: str, tests: int = 1) -> list[datetime.date]:

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from recmetrics_spark.config.dates import spans
+from recmetrics_spark.config.dates import spans, those
 from recmetrics_spark.inference.lift import FEWEST_USERS, Lift
 from recmetrics_spark.inference.sequential import MOST_DAYS_AHEAD
 
@@ -61,7 +61,7 @@ def decide(arm: ArmLifts, progress: Progress) -> tuple[str, str]:
 def left_out_note(progress: Progress) -> list[str]:
     if not progress.left_out:
         return []
-    them = "those dates" if progress.left_out[1:] else "that date"
+    them = those(progress.left_out)
     return [f"This leaves out {spans(progress.left_out)}: run {them} as the warnings say, or add {them} to `skip`."]
 
 

@@ -10,6 +10,7 @@ from scipy import special
 from recmetrics_spark.config.dates import spans
 from recmetrics_spark.config.experiment import CREDIT, Interleaving
 from recmetrics_spark.errors import quoted
+from recmetrics_spark.inference.broken_nights import mend_or_skip
 from recmetrics_spark.inference.decision_rules import ArmLifts, Progress, decide, left_out_note
 from recmetrics_spark.inference.estimates import Key
 from recmetrics_spark.inference.lift import FEWEST_USERS, Lift
@@ -97,11 +98,7 @@ def _lift(duel: Duel, credits: Credits, tests: int) -> Lift:
 def _fault(duel: Duel) -> str | None:
     teams, credits = duel.teams, duel.overall
     if dates := duel.dates_without_teams:
-        them = "those dates" if dates[1:] else "that date"
-        return (
-            f"On {spans(dates)}, a team has no item in the column {quoted([teams.column])}. "
-            f"Mend the logs and run {them} again, or add {them} to `skip`."
-        )
+        return f"On {spans(dates)}, a team has no item in the column {quoted([teams.column])}. {mend_or_skip(dates)}"
     p_value = credits.coin_p_value
     if p_value is not None and p_value < ALARM:
         share = (1 + credits.lead / credits.lists) / 2

@@ -8,7 +8,7 @@ from functools import partial
 
 import pyarrow.compute as pc
 
-from recmetrics_spark.config.dates import spans
+from recmetrics_spark.config.dates import spans, those
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.errors import quoted
@@ -141,6 +141,5 @@ def explained_dates(objections: dict[datetime.date, Objection]) -> list[str]:
     for date, objection in sorted(objections.items()):
         dates_of[objection].append(date)
     return [
-        f"For {spans(dates)}, {fault}. {fix.format(them='those dates' if dates[1:] else 'that date')}."
-        for (fault, fix), dates in dates_of.items()
+        f"For {spans(dates)}, {fault}. {fix.format(them=those(dates))}." for (fault, fix), dates in dates_of.items()
     ]
