@@ -63,6 +63,6 @@ def models_of(logged: Sequence[str], options: Options, arms_may_leave: bool) -> 
     references: list[str] = list(options.references)
     if arms_may_leave:
         served_by = [name for name in served_by if name in logged] or served_by
-        if baseline not in logged:  # there is nothing to compare with, or to shuffle
+        if baseline and baseline not in [*logged, *references]:  # there is nothing to compare with, or to shuffle
             baseline, references = None, options.built_references
     return Models(list(logged), references, served_by, baseline)
