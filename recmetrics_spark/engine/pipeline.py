@@ -1,14 +1,16 @@
 """The outline of one evaluation. Read this file first to follow a row from its input to the results.
 
-prepare      types the inputs, and counts their rows                                 one action
-input_checks refuses bad inputs, by those counts
-background   describes users and items, given a history or a catalog                 one action
-lists        a row per unit and model, with its items in the order shown
-truth        a row per unit, model and relevant item, with its grade
-judge        joins the two, which gives each relevant item its slot
-score        aggregates each list's metrics, over those rows or its shown items
-gather       sums the scores, and counts what the checks need                        one action
-conclude     checks the counts, and infers values, intervals and comparisons
+prepare        types the inputs, grades the events, and counts the rows                one action
+input_checks   refuses bad inputs, by those counts
+background     describes users and items, given a history or a catalog                 one action
+rank, lists    a row per unit and model, with its items in the order shown
+truth          a row per unit, model and relevant item, with its grade
+judge          joins the two, which gives each relevant item its slot
+score          aggregates each list's metrics, over those rows or its shown items
+gather         sums the scores, and counts what the checks need                        one action
+conclude       checks the counts, and infers values, intervals and comparisons
+
+A unit is what one list is for, such as a user or a request. A slot is a place in a list, counted from 1.
 """
 
 import logging
@@ -43,16 +45,17 @@ log = logging.getLogger(__name__)
 def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache) -> tuple[Night, Details]:
     log.info("Checking the inputs")
     inputs, problems = prepare(frames, options, extras)
-    findings = _announce(input_findings(frames, inputs, extras, problems))
+    findings = _warn_or_stop(input_findings(frames, inputs, extras, problems))
     known = background_of(inputs, cache)
-    values = known.values(inputs)
+    values = known.values(inputs)  # each metric as Spark aggregates; nothing is computed yet
 
     log.info("Judging %s rows", f"{inputs.census.rows('recommendations'):,}")
     logged, events = _logs(inputs, cache)
     lists = _lists(logged, events, inputs, known)
     if options.served_by:  # the events of shadows depend on them too
         lists = cache.keep(lists)
-    keeps_items = bool(extras.is_stored or known.items or score.by_rows(values).keys() - {"relevant"})
+    # The arrays of items are the bulk of a list, so they are dropped once it is judged, unless a later step reads them.
+    keeps_items = bool(extras.is_stored or known.items or _reads_shown_items(values))
     judged = cache.keep(_judged(lists, _truth(events, lists, inputs), inputs, known, keeps_items))
     scores = _scores(judged, values, inputs, known)
     if extras.is_stored or options.served_by or inputs.baselines[1:]:  # more than the totals read them
@@ -60,9 +63,9 @@ def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache)
     details = Details(inputs, known, judged.where("leads_list") if keeps_items else lists, events, judged, scores)
 
     found = gather(details, values, extras.watched, fingerprint.smallest_hashes(frames) if extras.is_stored else {})
-    findings += _announce(conclude.list_findings(found, details))
+    findings += _warn_or_stop(conclude.list_findings(found, details))
     night = conclude.night_of(found, values, details, extras.watched)
-    findings += _announce(conclude.result_findings(night, found, details))
+    findings += _warn_or_stop(conclude.result_findings(night, found, details))
     night.diagnostics, night.warnings = diagnostics(findings), [*frames.warnings, *warnings(findings)]
     night.sums["rows_read"] = {name: fingerprint.note(name, rows, frames) for name, rows in found.hashes.items()}
     if extras.experiment:
@@ -86,11 +89,12 @@ def _logs(inputs: Prepared, cache: Cache) -> tuple[DataFrame, DataFrame]:
 
 
 def _attributed(events: DataFrame, lists: DataFrame, window: timedelta, inputs: Prepared) -> DataFrame:
-    layout, partitions, reach = inputs.layout, inputs.partitions, micros(window) + timing.MINUTE
+    layout, partitions = inputs.layout, inputs.partitions
     first, last = inputs.census.span("recommendations")
     rivals = lists.withColumn("is_neighbours", F.lit(False))
     if inputs.neighbours:
-        theirs = neighbouring_lists(inputs.neighbours, first - 2 * reach, last + 2 * reach, layout, partitions)
+        margin = 2 * (micros(window) + timing.MINUTE)  # a window from a list to its event, and one on to a rival
+        theirs = neighbouring_lists(inputs.neighbours, first - margin, last + margin, layout, partitions)
         rivals = stacked([rivals, theirs.withColumn("is_neighbours", F.lit(True))])
     events = attributed(events, rivals, layout, inputs.models.served, window, inputs.options.seed, partitions)
     if inputs.neighbours is None:
@@ -123,7 +127,8 @@ def _lists(logged: DataFrame, events: DataFrame, inputs: Prepared, known: Backgr
 
 
 def _truth(events: DataFrame, lists: DataFrame, inputs: Prepared) -> DataFrame:
-    layout, amounts = inputs.layout, inputs.selection.columns_of("interactions")
+    layout = inputs.layout
+    amounts = inputs.selection.columns_of("interactions")  # what custom metrics add up
     if inputs.options.attribution_window:
         events = events.dropna(subset=layout.unit_keys)
     if inputs.is_one_table:  # the lists know the units, so the many rows with no outcome need no shuffle
@@ -141,12 +146,15 @@ def _judged(lists: DataFrame, relevant: DataFrame, inputs: Prepared, known: Back
     return units.with_segments(judged, inputs.rows.get("users"), known.histories, layout)
 
 
+def _reads_shown_items(values: Values) -> bool:
+    return any(kind != "relevant" for kind in score.by_rows(values))
+
+
 def _scores(judged: DataFrame, values: Values, inputs: Prepared, known: Background) -> list[Scores]:
-    kinds = score.by_rows(values)
-    shown = _shown(judged, inputs, known) if kinds.keys() - {"relevant"} else judged
+    shown = _shown(judged, inputs, known) if _reads_shown_items(values) else judged
     return [
         score.scores_of(judged if kind == "relevant" else shown, kind, own, inputs.layout, inputs.models)
-        for kind, own in kinds.items()
+        for kind, own in score.by_rows(values).items()
     ]
 
 
@@ -159,8 +167,7 @@ def _shown(judged: DataFrame, inputs: Prepared, known: Background) -> DataFrame:
     return entries.with_item_facts(shown, known.items, selection) if known.items else shown
 
 
-def _announce(findings: Iterable[Finding]) -> list[Finding]:
-    """Logs the warnings, and stops if there is a reason to."""
+def _warn_or_stop(findings: Iterable[Finding]) -> list[Finding]:
     findings = list(findings)
     for warning in warnings(findings):
         log.warning("%s", warning)

@@ -1,7 +1,8 @@
 """What a metric is: a description, and aggregates over the rows of one list.
 
 A list gives a numerator y and a denominator x, and the value is sum(y) / sum(x). With no x, that is the mean of y.
-A list whose y or x is null is left out. A metric says which `rows` it reads:
+A list whose y or x is null is left out. A function returns y alone if its value lies from 0 to 1, and else a `Value`
+with its own bounds: intervals are cut off at those, and `range` is only text. A metric says which `rows` it reads:
 
 relevant    A row for each relevant item, with its `grade`, `ideal_slot`, `slot` (null if it was not shown) and
             `hits_so_far`. They are few, so this is quick. A unit with no relevant item has a row of nulls.
