@@ -30,7 +30,7 @@ OPTIONS = (
 )
 CHECKS = (
     "anonymous_rows bad_embedding bad_number bad_position bad_propensity bad_rows bad_target_propensity bad_time "
-    "bad_team "
+    "bad_team open_type "
     "blank_id conflicting_items duplicate_rows early_position empty_lists epoch_unit error_lines infinite_grade "
     "later_than_interactions lists lists_of_unserved_units lists_without_relevant malformed_line merged_lists "
     "no_item_in_common no_propensity open_windows outside_catalog outside_history placeholder_ids relevant_in_history "

@@ -14,6 +14,7 @@ import pytest
 
 import recmetrics_spark
 from recmetrics_spark.inference.continuity import history_warnings
+from recmetrics_spark.inputs.causes import CAUSES
 from recmetrics_spark.present.report import downloads, panels, plots, render_report, render_summary, wording
 from recmetrics_spark.present.report.checks import WORDS, data_checks
 from recmetrics_spark.present.report.scoreboard import Scoreboard
@@ -236,6 +237,20 @@ def test_a_count_is_marked_only_if_it_is_unusual(check, before, count, usual, is
 
     (found,) = data_checks(Scoreboard(night(count), list(map(night, before)))).findings
     assert (found["usual"], found["is_unusual"]) == (usual, is_unusual)
+
+
+@pytest.mark.parametrize(
+    ("other_input", "lacking", "is_unusual"), [("catalog", "the catalog lacks", True), ("history", "neither", False)]
+)
+def test_unknown_items_are_a_fault_only_if_there_is_a_catalog(other_input, lacking, is_unusual):
+    counts = [("recommendations", "outside_catalog", 300), (other_input, "bad_rows", 0)]
+    rows = [row("diagnostics", input=name, check=check, count=n, total=1000) for name, check, n in counts]
+    (found,) = data_checks(Scoreboard(Night(diagnostics=rows))).findings
+    assert lacking in found["words"] and found["is_unusual"] == is_unusual
+
+
+def test_every_cause_of_a_bad_row_has_plain_words():
+    assert set(CAUSES) - set(WORDS) == set()
 
 
 def test_every_check_of_the_manual_has_plain_words():

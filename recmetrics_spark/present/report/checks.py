@@ -17,6 +17,7 @@ WORDS = {
     "blank_id": "Rows with a blank id",
     "rounded_id": "Rows whose id was rounded by a float",
     "bad_number": "Rows with a missing or unreadable number",
+    "open_type": "Rows with a word that may mean no value",
     "bad_position": "Rows whose position is no slot",
     "infinite_grade": "Events with an infinite grade",
     "bad_embedding": "Items with an unreadable embedding",
@@ -62,7 +63,7 @@ WORDS = {
 }
 # Until there are earlier nights to go by: the most that sound logs have, as a share. None where any share is sound.
 # The checks that are not here count faults.
-_MOST_IN_SOUND_LOGS = {
+_MOST_IN_SOUND_LOGS: dict[str, float | None] = {
     **dict.fromkeys(["lists", "lists_without_relevant", "repeated_interactions", "unattributed_events"]),
     **dict.fromkeys(["anonymous_rows", "early_events", "lists_of_unserved_units", "outside_history"]),
     **dict.fromkeys(
@@ -78,6 +79,8 @@ _NEGLIGIBLE = 0.001
 _NIGHTS = 7
 # An unusual share is this many times its noise from the median, and this part of the way to 0 or 1.
 _CLEAR, _LEAST_MOVE = 4, 0.25
+# Of one night, by input, model and check.
+_Shares = dict[tuple[str, ...], float]
 
 
 @dataclass(frozen=True)
@@ -89,11 +92,8 @@ class DataChecks:
 
 def data_checks(board: Scoreboard) -> DataChecks | None:
     earlier = [{_key(row): _share(row) for row in night.diagnostics} for night in board.earlier if night.diagnostics]
-    findings = [
-        row | {"words": _in_words(row["check"]), "share": _share(row)} | _against_usual(row, earlier[-_NIGHTS:])
-        for row in board.night.diagnostics
-        if row["count"]
-    ]
+    has_catalog = any(row["input"] == "catalog" for row in board.night.diagnostics)
+    findings = [_finding(row, earlier[-_NIGHTS:], has_catalog) for row in board.night.diagnostics if row["count"]]
     findings.sort(key=lambda row: not row["is_unusual"])
     warnings = data_warnings(board.night)
     return DataChecks(warnings, findings) if warnings or findings else None
@@ -113,10 +113,16 @@ def _share(row: Row) -> float:
     return row["count"] / row["total"] if row["total"] else 0.0
 
 
-def _against_usual(row: Row, earlier: list[dict[tuple[str, ...], float]]) -> Row:
+def _finding(row: Row, earlier: list[_Shares], has_catalog: bool) -> Row:
+    words, most = _in_words(row["check"]), _MOST_IN_SOUND_LOGS.get(row["check"], _NEGLIGIBLE)
+    if row["check"] == "outside_catalog" and not has_catalog:  # the logs stand in for one, and lack what nobody had
+        words, most = "Shown items that neither history nor the events have", None
+    return row | {"words": words, "share": _share(row)} | _against_usual(row, earlier, most)
+
+
+def _against_usual(row: Row, earlier: list[_Shares], most: float | None) -> Row:
     # A night that knew the model and has no such row counted none.
     shares = [night.get(_key(row), 0.0) for night in earlier if any(key[:2] == _key(row)[:2] for key in night)]
-    most = _MOST_IN_SOUND_LOGS.get(row["check"], _NEGLIGIBLE)
     if len(shares) < FEWEST_EARLIER_DATES:
         if most is None:
             return {"usual": "any", "is_unusual": False}
