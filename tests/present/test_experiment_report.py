@@ -10,7 +10,7 @@ from recmetrics_spark.inference.decision_rules import Progress
 from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.experiment import experiment_rows
 from recmetrics_spark.inference.interleaving import Credits, Duel, credit_row
-from recmetrics_spark.present.report import render_index, render_report, render_summary
+from recmetrics_spark.present.report import Neighbours, render_index, render_report, render_summary
 from recmetrics_spark.present.report.experiment import arms
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.terminal import plain_text
@@ -164,6 +164,21 @@ def test_an_invalid_test_shows_no_lift_and_names_stay_text():
     assert "<b>{x}" not in render_report(night, []) + render_summary(night)
     assert "is invalid" in plain_text(night) and "changes by" not in plain_text(night)
     assert "\x1b" not in plain_text(night) and "+10.0%" not in words(render_report(night, []))
+
+
+def test_an_invalid_test_sends_nobody_to_other_figures_for_a_winner():
+    sound, invalid = (
+        section(render_report(night_with_test(split=split), [], Neighbours()), "experiment")
+        for split in (None, split_of({"control": 5000, "new": 4000}))
+    )
+    assert "over the whole test" in sound and "do not compare" not in sound
+    assert "over the whole test" not in invalid and "do not compare the arms" in invalid
+
+
+def test_the_check_is_marked_once_users_get_fewer_lists():
+    night = night_with_test()
+    night.experiment[-1] |= {"ci_low": -0.2, "ci_high": -0.1}
+    assert "lists_per_user check lower" in section(render_report(night, []), "experiment")
 
 
 def test_a_verdict_gives_its_users_its_days_and_the_segments_that_lose():
