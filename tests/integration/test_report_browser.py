@@ -6,12 +6,22 @@ import pytest
 
 from recmetrics_spark.present.report import Neighbours, render_report
 from tests.inference.test_experiment import split_of
-from tests.present.report_samples import AWKWARD_NAMES, days_ago, gate, shadow_night, simulated_history, simulated_night
+from tests.present.report_samples import (
+    AWKWARD_NAMES,
+    METRICS,
+    days_ago,
+    gate,
+    shadow_night,
+    simulated_history,
+    simulated_night,
+)
 from tests.present.test_experiment_report import night_with_interleaving, night_with_test
 from tests.present.test_report import duel
 
-SMALL_PHONE, PHONE, DESKTOP, PAPER = 320, 390, 1280, 688
+SMALL_PHONE, PHONE, DESKTOP, PAPER = 320, 360, 1280, 688
 FIRST_SCREENS = {PHONE: 664, DESKTOP: 720}
+# Each metric costs several charts. These few give one chart of every kind.
+FEW_METRICS = ["ndcg@5", "ndcg@10", "novelty@10"]
 UNFOLD = "document.querySelectorAll('details').forEach(details => details.open = true)"
 TOO_WIDE = """[document.documentElement, ...document.querySelectorAll('.scroll')]
   .filter(each => each.scrollWidth > each.clientWidth).map(each => each.innerText.slice(0, 60))"""
@@ -31,7 +41,7 @@ BROKEN_WORDS = """() => {
 
 def decided_night(**more):
     night = replace(night_with_test(), **more)
-    night.experiment_notes["looks"][-1]["decision"] = "ship"
+    night.experiment_notes["looks"][-1] |= {"decision": "ship", "relative_ci_low": 0.05, "relative_ci_high": 0.15}
     return night
 
 
@@ -82,29 +92,33 @@ def test_the_answer_is_on_the_first_screen_and_the_rest_fits_a_small_phone(page,
 
 
 @pytest.mark.parametrize("models", [2, 4, 8])
-def test_no_word_breaks_on_paper_or_on_a_phone(browser, models):
+def test_no_word_breaks_on_paper_or_on_a_phone(page, models):
     names, metrics = (
         ["challenger", *(f"two_tower_v{number}" for number in range(1, models))],
         ["ndcg@10", "serendipity@10"],
     )
-    page = browser.new_page(offline=True)
     page.set_content(render_report(simulated_night(names, metrics), simulated_history(3, names, metrics)))
     page.evaluate(UNFOLD)
-    for media, width in (("screen", SMALL_PHONE), ("print", PAPER)):
+    found = {}
+    for media, width in (("print", PAPER), ("screen", SMALL_PHONE)):  # the page is shared, and must end on a screen
         page.emulate_media(media=media)
-        assert (too_wide(page, width), page.evaluate(BROKEN_WORDS)) == ([], [])
-    page.close()
+        found[media] = too_wide(page, width) + page.evaluate(BROKEN_WORDS)
+    assert found == {"print": [], "screen": []}
 
 
 @pytest.mark.parametrize(
-    ("models", "nights"),
-    [(["only"], 0), (["control", "challenger"], 30), ([*AWKWARD_NAMES, *"abcde"], 400)],
+    ("models", "nights", "metrics"),
+    [
+        (["only"], 0, FEW_METRICS),
+        (["control", "challenger"], 30, METRICS),
+        ([*AWKWARD_NAMES, *"abcde"], 400, FEW_METRICS),
+    ],
     ids=["one model", "typical", "twelve awkward models"],
 )
-def test_report_opens_cleanly_and_fits_the_screen(browser, tmp_path, models, nights):
-    night = simulated_night(models, segments={AWKWARD_NAMES[-1]: AWKWARD_NAMES})
+def test_report_opens_cleanly_and_fits_the_screen(browser, tmp_path, models, nights, metrics):
+    night = simulated_night(models, metrics, segments={AWKWARD_NAMES[-1]: AWKWARD_NAMES})
     report = tmp_path / "report.html"
-    report.write_text(render_report(night, simulated_history(nights, models)), encoding="utf-8")
+    report.write_text(render_report(night, simulated_history(nights, models, metrics)), encoding="utf-8")
 
     page = browser.new_page(offline=True)
     problems, requests = [], []
@@ -120,7 +134,7 @@ def test_report_opens_cleanly_and_fits_the_screen(browser, tmp_path, models, nig
     assert set(page.evaluate("[...document.images].map(image => image.naturalWidth > 0)")) == {True}
     page.set_viewport_size({"width": DESKTOP, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == DESKTOP
-    assert [too_wide(page, width) for width in (SMALL_PHONE, 360, PHONE)] == [[], [], []]
+    assert [too_wide(page, width) for width in (SMALL_PHONE, PHONE, 390)] == [[], [], []]
     # Charts that shrink below the size they were drawn for would have text too small to read.
     assert min(page.evaluate("[...document.images].map(image => image.width / image.naturalWidth)")) > 0.9
     page.close()

@@ -62,16 +62,21 @@ def stored(tmp_path_factory):
     return folder, {str(night.date): night for night in nights}
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Shared, as a new one costs more than most of these tests."""
+    return browser.new_page(offline=True, java_script_enabled=False)
+
+
 @pytest.fixture
-def opened(browser, stored):
-    def open_report(date=FAILED, viewport=DESKTOP, **settings):
-        page = browser.new_page(offline=True, java_script_enabled=False, viewport=viewport, **settings)
+def opened(tab, stored):
+    def open_report(date=FAILED, viewport=DESKTOP, page=tab, color_scheme="light", forced_colors="none"):
+        page.set_viewport_size(viewport)
+        page.emulate_media(media="screen", color_scheme=color_scheme, forced_colors=forced_colors)
         page.goto((stored[0] / "reports" / date / "report.html").as_uri())
         return page
 
-    yield open_report
-    for context in browser.contexts:
-        context.close()
+    return open_report
 
 
 def bottom(element):
@@ -161,8 +166,9 @@ def test_the_numbers_download_as_csv(opened, stored):
     assert [float(each["value"]) for each in rows] == [each["value"] for each in stored[1][FAILED].metrics]
 
 
-def test_on_a_phone_the_menu_can_be_tapped_and_the_tables_fit(opened):
-    page = opened(viewport=PHONE, is_mobile=True, has_touch=True)
+def test_on_a_phone_the_menu_can_be_tapped_and_the_tables_fit(browser, opened):
+    phone = browser.new_page(offline=True, java_script_enabled=False, is_mobile=True, has_touch=True)
+    page = opened(viewport=PHONE, page=phone)
     menu = page.locator(".menu")
     for link in menu.get_by_role("link").all():
         link.tap()
