@@ -38,6 +38,13 @@ def test_oddities_of_lists_are_counted():
     assert warned(result, "the item id, not the model, decides")
 
 
+def test_the_units_of_another_arm_do_not_lack_a_list():
+    arms = {"old": lists(u="a", v="a"), "new": lists(w="a")}
+    result = evaluated(arms, pairs(u="a", v="a", w="a", unserved="a"), metrics="mrr@1", population="served")
+    lacking = result.diagnostics.query("check == 'units_without_list'")
+    assert lacking[["model", "count", "total"]].to_numpy().tolist() == [["new", 1, 2], ["old", 1, 3]]
+
+
 def test_the_warning_of_short_lists_names_a_fix_that_ends_it():
     recommendations, events = lists(u="a b"), pairs(u="b")
     assert warned(evaluated(recommendations, events, metrics="precision@3"), "set `metrics` to a K that they fill")
