@@ -85,7 +85,7 @@ def _tallies_of(name: str) -> dict[str, Column]:
         case "time":
             return {"first_time": F.min(column), "last_time": F.max(column)}
         case "outcome_time":
-            return {"usual_times": F.percentile_approx(column, [0.05, 0.95], 1000)}
+            return {"usual_times": F.array(*(F.percentile_approx(column, share, 1000) for share in (0.05, 0.95)))}
         case "embedding":
             return {"shortest": F.min(F.array_size(column)), "longest": F.max(F.array_size(column))}
     if name.startswith(("padded_", "capitals_", "is_flag_", "no_flag_", "no_number_", "has_side_")):

@@ -5,7 +5,7 @@ The smallest hashes of two logs have about as great a share in common as their r
 
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from recmetrics_spark.inputs.identity import row_hash
@@ -22,10 +22,14 @@ def smallest_hashes(frames: Frames) -> dict[str, DataFrame]:
     """For each input whose rows are added up over nights."""
     queries = {}
     for name in filter(frames.parts, ("recommendations", "outcomes")):
-        parts = [rows.where(F.isnull(MALFORMED)) if MALFORMED in rows.columns else rows for rows in frames.parts(name)]
-        hashes = stacked(rows.select(F.expr(row_hash(rows)).alias("hash")) for rows in parts)
-        queries[name] = hashes.orderBy("hash").limit(_HASHES)
+        hashes = stacked(rows.select(_hash_if_whole(rows).alias("hash")) for rows in frames.parts(name))
+        queries[name] = hashes.orderBy(F.asc_nulls_last("hash")).limit(_HASHES).dropna()
     return queries
+
+
+def _hash_if_whole(rows: DataFrame) -> Column:
+    """Not a filter, which Sail fails to plan over lists in text."""
+    return F.when(F.isnull(MALFORMED) if MALFORMED in rows.columns else F.lit(True), F.expr(row_hash(rows)))
 
 
 def note(name: str, hashes: list[Row], frames: Frames) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def add_sides(typer: RowTyper, teams: Interleaving, has_arrays: bool) -> None:
         if not source.is_flat:
             typer.fields.scalar(teams.column)  # which refuses it
         each = f"transform({source.array}, entry -> {_side(Field('entry', source.element.type), teams)})"
-        typer.frame = typer.frame.withColumn("_recmetrics_sides", F.expr(each))
+        typer.frame = typer.frame.withColumn("_recmetrics_sides", F.expr(each).cast("array<tinyint>"))
         sides = columns["sides"] = "_recmetrics_sides"
         is_odd = f"array_size({sides}) not in (0, {columns['entries']}) or array_contains({sides}, 2Y)"
         has = {side: f"array_contains({sides}, {side}Y)" for side in HAS_SIDE}

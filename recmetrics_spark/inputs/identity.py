@@ -1,5 +1,7 @@
 """What tells one row of a log from another, by which copies are found."""
 
+import re
+
 from pyspark.sql import DataFrame
 
 from recmetrics_spark.inputs.fields import Fields
@@ -17,8 +19,9 @@ def row_hash(rows: DataFrame) -> str:
         return WHOLE_ROW
     parts = []
     for field in Fields(rows, ""):
-        can_be_hashed = not any(kind in field.type.simpleString() for kind in ("map<", "variant"))
-        parts += [field.sql if can_be_hashed else f"string({field.sql})", f"{field.sql} is null"]
+        # Spark hashes no map or variant, and Sail hashes a long decimal otherwise.
+        is_as_text = re.search(r"map<|variant|^decimal\((19|[23]\d),", field.type.simpleString())
+        parts += [f"string({field.sql})" if is_as_text else field.sql, f"{field.sql} is null"]
     return f"xxhash64({', '.join(parts)})"
 
 

@@ -40,7 +40,7 @@ def assignments(census: Census, arms: Collection[str]) -> Findings:
 
 def outcomes(census: Census) -> Findings:
     """A few rows may come late, so the earliest and the latest twentieth do not count."""
-    timed = [group for group in census.groups_of("outcomes") if group["usual_times"]]
+    timed = [group for group in census.groups_of("outcomes") if None not in group["usual_times"]]
     if timed:
         first, last = max(timed, key=lambda group: group["rows"])["usual_times"]
         if (hours := (last - first) / _HOUR) > _HOURS_OF_THE_LONGEST_DATE:
