@@ -10,13 +10,14 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.base import validated
 from recmetrics_spark.config.splitting import SplitOptions
-from recmetrics_spark.errors import InputError, quoted
+from recmetrics_spark.errors import ConfigError, InputError, quoted
 from recmetrics_spark.inputs.causes import CAUSES, advice
 from recmetrics_spark.inputs.fields import Field, Fields
 from recmetrics_spark.inputs.frames import Frame, as_spark, check_frame, session_of
 from recmetrics_spark.inputs.times import MICROS
 from recmetrics_spark.quality.findings import share_of
 from recmetrics_spark.quality.times import doubt_about
+from recmetrics_spark.spark import sail
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.spark.session import spark_session
 
@@ -60,6 +61,8 @@ def split(
     """
     arguments = locals()
     options = validated(SplitOptions, {name: arguments[name] for name in SplitOptions.model_fields})
+    if sail.is_running():
+        raise ConfigError("split() needs Spark, which cannot start while a result of Sail is open. Call its close().")
     check_frame(interactions, "interactions")
     rows = as_spark(interactions, spark or session_of([interactions]) or spark_session()[0])
     fields = Fields(rows, "interactions")

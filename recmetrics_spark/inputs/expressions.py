@@ -17,6 +17,7 @@ from recmetrics_spark.errors import ConfigError
 from recmetrics_spark.inputs.fields import Field, Fields
 from recmetrics_spark.inputs.times import USUAL_SPELLING, TimeSpelling
 from recmetrics_spark.names import matching
+from recmetrics_spark.spark import sail, sail_limits
 from recmetrics_spark.sql import Expression, Reference, Span, Use, literal, parsed
 
 _ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
@@ -71,6 +72,8 @@ class Typing:
         known = {each: field.kind for each, field in mentions.items()}
         values = {}
         for reference, field in mentions.items():
+            if sail.is_running() and reference.use == "text":
+                sail_limits.check_as_text(field.name, field.type)
             if not field.is_text:
                 value = self._from_typed(field, reference.use)
             elif reference.use in OPEN_USES:

@@ -8,6 +8,9 @@ from recmetrics_spark.sql import literal
 _ENCLOSED = r"""(?s)^(?:\[(.*)\]|(?:array|tensor)\(\[(.*)\][^\]]*\)|[({]((?:['"]|np\.|[-+.0-9]+,).*)[)}])$"""
 _NUMBERS = r"^(?:[-+]?(?:[0-9.]+(?:e[-+]?[0-9]+)?|nan|inf)(?:\s+|$))++$"
 _BARE_WORDS = r"""^(?!np\.)[^,'"]++$"""
+# Most lists have only such entries. Their patterns, unlike the others, also compile on Sail.
+_PLAIN_ENTRY = r"-?[0-9]+|'[^'\\]+'|\x22[^\x22\\]+\x22"
+_PLAIN = f"^(?:(?:{_PLAIN_ENTRY})(?:, ?|$))*+$"
 _SPACES = r"\s+"
 _QUOTED = r"""[ub]?(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")"""
 # A quoted entry may end at a space, as in NumPy. A bare one, such as a title, runs to the next comma.
@@ -17,6 +20,7 @@ _IN_QUOTES = r"""(?s)^[ub]?(['"].*['"])$"""
 # How a printed list starts whose entries are tuples, Rows or lists; and one that NumPy cut short.
 NO_IDS = r"""\[\s*(\{[^{}]*[,:]|Row\(|\[\s*[-\d'"]|\(('.*'|".*"|[\w.()]+),)"""
 CUT_SHORT = r"""\[([-+\d\s.,e]*|.*['"],?)\s\.\.\.,?\s"""
+_OWN_QUOTE = "if(startswith(part, chr(34)), chr(34), chr(39))"
 # What stands for no entry, or for those that NumPy leaves out of a long array.
 _NO_ENTRY = "'None', 'null', 'nan', 'NaN', '<NA>', '...'"
 
@@ -42,8 +46,10 @@ def _entries(inside: str, joint: str) -> str:
     bare = f"if(startswith(part, 'np.'), {scalar}, rtrim(part))"
     entry = f"case when {bare} in ({_NO_ENTRY}) then null else {_unquoted(bare)} end"
     parts = f"regexp_extract_all({inside}, {literal(_ENTRY)}, 1)"
+    plain = f"regexp_extract_all({inside}, {literal(_PLAIN_ENTRY)}, 0)"
     return (
-        f"case when {inside} rlike {literal(_NUMBERS)} then {numbers} "
+        f"case when {inside} rlike {literal(_PLAIN)} then transform({plain}, part -> btrim(part, {_OWN_QUOTE})) "
+        f"when {inside} rlike {literal(_NUMBERS)} then {numbers} "
         f"when {inside} rlike {literal(_BARE_WORDS)} then split({inside}, {literal(joint)}) "
         f"else transform({parts}, part -> {entry}) end"
     )

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from recmetrics_spark.errors import ConfigError, UserError
 from recmetrics_spark.inputs import oddities
@@ -13,6 +14,7 @@ from recmetrics_spark.inputs.fields import Field, Fields
 from recmetrics_spark.inputs.identity import identity
 from recmetrics_spark.inputs.layout import MALFORMED, USER, Layout
 from recmetrics_spark.inputs.typed_rows import ANONYMOUS, Fault, TypedRows
+from recmetrics_spark.spark import sail
 from recmetrics_spark.spark.failures import explained
 from recmetrics_spark.spark.frames import present
 from recmetrics_spark.sql import literal
@@ -184,5 +186,7 @@ class RowTyper:
             **(more_columns or {}),
         }
         frame = self.frame.selectExpr(*(f"{sql} as {name}" for name, sql in columns.items()))
+        if "time" in columns and not isinstance(self.fields.scalar("timestamp").type, T.TimestampType | T.NumericType):
+            frame = sail.computed_once(frame)
         faults = [fault for fault, _, _ in self._faults]
         return TypedRows(self.fields.input, frame, faults, dict(self._losses), list(self._problems))

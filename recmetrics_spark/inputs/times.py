@@ -111,7 +111,9 @@ class TimeSpelling:
         """Microseconds."""
         if self.unit == "s":
             return from_epoch(value)
-        return f"try_cast(try_cast(string({value}) as decimal(25, 3)) {_MICROS_PER[self.unit]} as bigint)"
+        forms = (f"string({value})", f"try_cast(string({value}) as double)")  # Sail reads an exponent only as a double
+        number = ", ".join(f"try_cast({form} as decimal(25, 3))" for form in forms)
+        return f"try_cast(coalesce({number}) {_MICROS_PER[self.unit]} as bigint)"
 
 
 USUAL_SPELLING = TimeSpelling()

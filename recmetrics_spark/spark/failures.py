@@ -79,7 +79,7 @@ def explained(
         text = str(error).strip()
         found = _cause_and_advice(text)
         if not found and sail.is_running() and isinstance(error, PySparkException):
-            found = f"Sail says: {text.partition(chr(10))[0][:300]}", sail.USE_SPARK
+            found = sail.complaint(text), sail.USE_SPARK
         if not found and where and isinstance(error, AnalysisException | IllegalArgumentException):
             found = text.splitlines()[0], ""
         if not found:

@@ -6,6 +6,8 @@ PySpark builds the columns of a whole process for one kind of session, so Sail a
 import atexit
 import logging
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -48,6 +50,15 @@ def is_running() -> bool:
 
 def refusal(what: str) -> InputError:
     return InputError(f"{what}. {USE_SPARK}")
+
+
+def complaint(error: str) -> str:
+    """One of Sail's errors, in a line."""
+    if missing := re.search(r"attribute ObjectName\(\[(.*?)\]\) is missing", error):
+        return "there is no column `{}`".format(".".join(re.findall('"(.*?)"', missing[1])))
+    if "regex parse error" in error:
+        return "Sail cannot read a zone's name, an event name with a hyphen, an odd list in text, or your pattern"
+    return "Sail says: " + error.partition("\n")[0][:300]
 
 
 class Sail:
@@ -146,7 +157,10 @@ def read_parquet(spark: SparkSession, files: Sequence[Path], schema: StructType,
     for number, file in enumerate(files):
         link = Path(scratch, f"{FILE_NUMBER}={number}", "rows.parquet")
         link.parent.mkdir()
-        link.symlink_to(file)
+        try:  # Sail would skip a symbolic link whose file is deleted during the run
+            link.hardlink_to(file.resolve())
+        except OSError:
+            shutil.copyfile(file, link)
     rows = spark.read.schema(StructType([*schema]).add(FILE_NUMBER, "string")).parquet(scratch)
     return rows.withColumn(FILE_NUMBER, F.col(FILE_NUMBER).cast("int"))
 
@@ -156,6 +170,11 @@ def frame_of(spark: SparkSession, table: pa.Table) -> DataFrame:
     folder = tempfile.mkdtemp(dir=spark.conf.get(_SCRATCH))
     pq.write_table(table, Path(folder, "rows.parquet"), row_group_size=_ROWS_PER_GROUP)
     return spark.read.schema(from_arrow_schema(table.schema)).parquet(folder)
+
+
+def computed_once(frame: DataFrame) -> DataFrame:
+    """For columns of very long SQL, which Sail would copy into each later use, and then take minutes to plan."""
+    return frame.localCheckpoint() if _holds else frame
 
 
 def by_file(values: Sequence[str | None]) -> Column:

@@ -13,6 +13,7 @@ from recmetrics_spark.inputs.readers.listing import BLOCK, FILE, Listing
 from recmetrics_spark.inputs.readers.parts import Part, united
 from recmetrics_spark.inputs.readers.reading import Parsed
 from recmetrics_spark.inputs.readers.shared_schema import shared_schema
+from recmetrics_spark.spark import sail
 from recmetrics_spark.store.files import without_wildcards
 
 _SPARK_PART = re.compile(r"/part-\d+-(?:tid-\d+-)?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})[^/]*$")
@@ -56,6 +57,8 @@ def _local_footers(files: dict[str, Path], listing: Listing) -> dict[str, tuple[
         try:
             footers[file] = read_footer(path) if path.stat().st_size else (T.StructType(), 0)
         except (pa.ArrowException, OSError):  # Spark says what is wrong with it, or has the key to it
+            if sail.is_running():  # which would take it for an empty file
+                raise sail.refusal(f"{listing.reading.where}: {paths.named([file])} is cut off or encrypted") from None
             footers[file] = _schema_of(file, listing, "parquet"), 1
     return footers
 
