@@ -49,7 +49,7 @@ def _evaluate_flags(command: ArgumentParser) -> None:
     add("--date", nargs="+", metavar="YYYY-MM-DD", help="the night to evaluate; with a last date too, a backfill")
     _config_flags(command)
     add("--replace", action="store_true", help="let a rerun drop models or metrics that its date has stored")
-    add("--format", choices=["table", "json", "csv", "personalize"], default="table", help="default: table")
+    add("--format", choices=["table", "json", "csv", "markdown", "personalize"], default="table", help="default: table")
 
 
 def _config_flags(command: ArgumentParser) -> None:
@@ -76,7 +76,7 @@ def _period_flags(command: ArgumentParser) -> None:
     add("--config", metavar="FILE", required=True, help="the config that the nights were run with")
     add("--date", nargs=2, metavar=("FIRST", "LAST"), required=True, help="as YYYY-MM-DD; both are included")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="any config key, such as output=results")
-    add("--format", choices=["table", "json", "csv"], default="table", help="default: table")
+    add("--format", choices=["table", "json", "csv", "markdown"], default="table", help="default: table")
 
 
 def _split_flags(command: ArgumentParser) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from recmetrics_spark.present.markdown import as_markdown
 from recmetrics_spark.tables import SCHEMAS, Night, Row, is_overall
 
 # Our labels, and the keys that Amazon Personalize's GetSolutionMetrics gives them.
@@ -64,5 +65,6 @@ def as_personalize(nights: Sequence[Night], dated: bool) -> str:
 FORMATS: dict[str, Callable[[Sequence[Night], bool], str]] = {
     "json": as_json,
     "csv": as_csv,
+    "markdown": as_markdown,
     "personalize": as_personalize,
 }

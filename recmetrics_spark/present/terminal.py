@@ -15,6 +15,7 @@ from recmetrics_spark.inference.decisions import decisions
 from recmetrics_spark.inference.significance import direction
 from recmetrics_spark.metrics import METRICS
 from recmetrics_spark.present.claims import as_shown, undecided
+from recmetrics_spark.present.ranking import best_first, leading_metric
 from recmetrics_spark.present.shadows import estimates
 from recmetrics_spark.tables import Night, Row, is_overall
 
@@ -47,22 +48,25 @@ def cause_lines(alert: Alert) -> list[str]:
     return [f"  {'also' if place else 'why'}: {cause}" for place, cause in enumerate(alert.causes[:_MOST_CAUSES])]
 
 
-def print_night(console: Console, night: Night) -> None:
-    night = as_shown(night)
-    overall = [row for row in night.metrics if is_overall(row)]
+def metrics_title(night: Night) -> str:
     dated = f" for {night.first_date} to {night.date}" if night.first_date else f" for {night.date}" * bool(night.date)
     dated += " alone" if night.experiment and not night.first_date else ""
-    title = f"Metrics{dated}, ± their {100 * night.confidence:g}% intervals"
-    _print_by_model(console, title, "metric", {(row["metric"], row["model"]): row for row in overall})
-    labels = [row["metric"] for row in overall]
-    preferred = [*(row["metric"] for row in [*night.experiment, *night.weights]), "ndcg@10", labels[0]]
-    headline = next(label for label in preferred if label in labels)
+    return f"Metrics{dated}, ± their {100 * night.confidence:g}% intervals"
+
+
+def print_night(console: Console, night: Night) -> None:
+    night = as_shown(night)
+    headline = leading_metric(night)
+    models = best_first(night, headline)
+    overall = {(row["metric"], row["model"]): row for row in night.metrics if is_overall(row)}
+    _print_by_model(console, metrics_title(night), "metric", models, overall)
     segments = [row for row in night.metrics if row["metric"] == headline and not is_overall(row)]
     if segments:
         cells = {(f"{row['segment']} = {row['segment_value']}", row["model"]): row for row in segments}
-        _print_by_model(console, f"{headline} by segment", "segment", cells, _MOST_SEGMENT_ROWS)
+        _print_by_model(console, f"{headline} by segment", "segment", models, cells, _MOST_SEGMENT_ROWS)
     alone = ", on this night alone" if night.experiment and not night.first_date else ""
     tested = [row for row in night.comparisons if is_overall(row) and row["model"] not in night.references]
+    tested.sort(key=lambda row: models.index(row["model"]))
     for model, baseline in dict.fromkeys((row["model"], row["baseline"]) for row in tested):
         rows = [_comparison(row, night) for row in tested if (row["model"], row["baseline"]) == (model, baseline)]
         headers = ["metric", "difference", "relative", "adjusted p", "verdict"]
@@ -100,13 +104,18 @@ def print_metric_list(console: Console) -> None:
 
 
 def _print_by_model(
-    console: Console, title: str, subject: str, cells: dict[tuple[str, str], Row], most: int | None = None
+    console: Console,
+    title: str,
+    subject: str,
+    models: list[str],
+    cells: dict[tuple[str, str], Row],
+    most: int | None = None,
 ) -> None:
     names = list(dict.fromkeys(name for name, _ in cells))
-    models = list(dict.fromkeys(model for _, model in cells))
+    models = [model for model in models if any((name, model) in cells for name in names)]
     if most and len(names) > most:
         title, names = f"{title} (the first {most} of {len(names)})", names[:most]
-    texts = {(name, model): _value(cells.get((name, model))) for name in names for model in models}
+    texts = {(name, model): with_interval(cells.get((name, model))) for name in names for model in models}
     column_width = max(_NARROWEST_VALUE, *map(len, texts.values())) + _COLUMN_PADDING
     per_table = max((console.width - max(map(len, names)) - _COLUMN_PADDING) // column_width, 1)
     for start in range(0, len(models), per_table):
@@ -121,7 +130,7 @@ def _print_by_model(
         _print_table(console, title if start == 0 else "", [subject, *shown], rows)
 
 
-def _value(row: Row | None) -> str:
+def with_interval(row: Row | None) -> str:
     if row is None or row["value"] is None:
         return "-"
     return f"{row['value']:.4f}" + _reach(row, row["value"])

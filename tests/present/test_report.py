@@ -302,7 +302,7 @@ def test_every_number_may_be_missing_or_zero(filler):
 def test_fifty_models_keep_the_baseline_and_failures_in_the_charts():
     scores = [score(f"m{n:02}", n / 100) for n in range(50)]
     night = Night(TODAY, scores, gates=[gate("m03", "fail")], baseline="m01")
-    assert Scoreboard(night).charted == ["m01", *(f"m{n}" for n in range(49, 39, -1)), "m03"]
+    assert Scoreboard(night).charted == [*(f"m{n}" for n in range(49, 39, -1)), "m03", "m01"]
     models = section(render_report(night, []), "models")
     assert "12 of the 50 models" in models
     assert "m20" in models

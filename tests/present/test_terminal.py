@@ -2,10 +2,11 @@ import pytest
 
 from recmetrics_spark.config.job import Gate
 from recmetrics_spark.inference.gates import check_gates
+from recmetrics_spark.present.markdown import as_markdown
 from recmetrics_spark.present.report.scoreboard import Scoreboard
 from recmetrics_spark.present.terminal import plain_text
 from recmetrics_spark.tables import Night
-from tests.present.report_samples import comparison, score
+from tests.present.report_samples import comparison, gate, score
 
 
 @pytest.mark.parametrize(
@@ -34,3 +35,32 @@ def test_a_shadows_segments_are_shown_by_reward_as_in_the_report():
     ]
     night = Night(metrics=rows, weights=[{"model": "new", "metric": "reward@10"}])
     assert "reward@10 by segment" in plain_text(night) and Scoreboard(night).headline == "reward@10"
+
+
+@pytest.mark.parametrize(("better", "order"), [("higher", "high base low"), ("lower", "low base high")])
+def test_models_are_listed_best_first_everywhere(better, order):
+    found = {"ideal": 1.0, "base": 0.5, "absent": None, "low": 0.1, "high": 0.9}
+    rows = [score(model, value, metric="own", n=9) for model, value in found.items()]
+    custom = {"own": {"sql": "count(*)", "better": better}}
+    night = Night(metrics=rows, baseline="base", references=["ideal"], custom_metrics=custom)
+    expected, board = [*order.split(), "absent", "ideal"], Scoreboard(night)
+    assert plain_text(night).splitlines()[1].split()[1:] == expected
+    assert [line.split("`")[1] for line in as_markdown([night], False).splitlines()[4:]] == expected
+    assert board.models + board.references == expected
+
+
+def test_markdown_marks_what_is_significant_and_keeps_names_as_text():
+    odd = "`@team | <b>\n"
+    rows = [score("control", 0.3, margin=0.01), score(odd, 0.2), score("same", 0.31)]
+    tested = [comparison(odd, -0.1, 0.001), comparison("same", 0.01, 0.5)]
+    night = Night(None, rows, tested, gates=[gate(odd, "fail")], warnings=["user 17"], baseline="control")
+    _, table, _, warnings, gates = as_markdown([night], False).split("\n\n")
+    assert table.splitlines() == [
+        "| model | `ndcg@10` |",
+        "| --- | ---: |",
+        "| `same` | 0.3100 |",
+        "| `control` (baseline) | 0.3000 ± 0.0100 |",
+        r"| `` `@team \| <b>\n `` | 0.2000 ▼ |",
+    ]
+    assert "results: 1." in warnings and "17" not in warnings
+    assert gates.startswith("    ") and gates.count("\n") == 1 and "fell 9.1%" in gates

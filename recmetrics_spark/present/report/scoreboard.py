@@ -9,6 +9,7 @@ from recmetrics_spark.inference.significance import direction
 from recmetrics_spark.inference.weights import biased_metrics
 from recmetrics_spark.metrics import Label, Metric, parse_label
 from recmetrics_spark.present.claims import arms_of, as_shown
+from recmetrics_spark.present.ranking import best_first
 from recmetrics_spark.present.report import palette
 from recmetrics_spark.present.report.wording import DIRECTIONS
 from recmetrics_spark.tables import Night, Row, is_overall
@@ -33,9 +34,10 @@ class Scoreboard:
         self.featured = [*dict.fromkeys(deciding), *_one_of_each_family(others)]
         self.headline = self.featured[0] if self.featured else None
 
-        names = sorted({model for model, _ in self.rows}, key=lambda name: (name != night.baseline, name))
+        ranking = best_first(night, self.headline)
+        names = sorted(ranking, key=lambda name: (name != night.baseline, name))
         self.references = [name for name in names if name in night.references]
-        self.models = [name for name in names if name not in night.references]
+        self.models = [name for name in ranking if name not in night.references]
         self.charted = self.leading_models(MOST_CHARTED_MODELS)
         # By name, not by rank, so that a model keeps its colour from night to night.
         self.styles = palette.styles([name for name in names if name in self.charted], self.references)
@@ -75,14 +77,12 @@ class Scoreboard:
         return "better" if moved == better else "worse"
 
     def leading_models(self, most: int) -> list[str]:
-        """The baseline, then the rest best first. Past `most`, models that failed a gate are kept first."""
+        """Best first. Past `most`, the baseline and the models that failed a gate are kept first."""
         baseline = [model for model in self.models if model == self.night.baseline]
         failed = [gate["model"] for gate in self.night.gates if gate["status"] == "fail"]
-        best = self.ranked(self.headline) if self.headline else []
-        wanted = dict.fromkeys([*baseline, *failed, *best, *self.models])
+        wanted = dict.fromkeys([*baseline, *failed, *self.models])
         chosen = [model for model in wanted if model in self.models][:most]
-        in_order = dict.fromkeys([*baseline, *best, *self.models])
-        return [model for model in in_order if model in chosen]
+        return [model for model in self.models if model in chosen]
 
 
 def is_accuracy(label: Label) -> bool:

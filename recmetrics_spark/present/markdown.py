@@ -1,0 +1,68 @@
+"""A table for a pull request. Users' names stand only in code, where nothing is markup, a link or a mention."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from recmetrics_spark.inference.alerts import alerts
+from recmetrics_spark.inference.decisions import decisions
+from recmetrics_spark.inference.significance import direction
+from recmetrics_spark.present.claims import as_shown, undecided
+from recmetrics_spark.present.ranking import best_first, leading_metric
+from recmetrics_spark.present.shadows import estimates
+from recmetrics_spark.present.terminal import metrics_title, printable, with_interval
+from recmetrics_spark.tables import Night, is_overall
+
+_MARKS = {"higher": " ▲", "lower": " ▼"}
+
+
+def as_markdown(nights: Sequence[Night], dated: bool) -> str:
+    return "\n".join(_page(as_shown(night)) for night in nights)
+
+
+def _page(night: Night) -> str:
+    headline = leading_metric(night)
+    marks = {
+        (row["model"], row["metric"]): _MARKS.get(direction(row, night.confidence), "")
+        for row in night.comparisons
+        if is_overall(row) and row["baseline"] == night.baseline and row["model"] not in night.references
+    }
+    order = "" if night.experiment_notes else f", best first on {_code(headline)}"
+    blocks = [f"{metrics_title(night)}{order}:", _table(night, headline, marks)]
+    if marks:
+        blocks.append("▲ and ▼ mark values that are significantly higher and lower than the baseline's.")
+    if night.warnings:
+        blocks.append(f"Warnings that may affect these results: {len(night.warnings)}. The run's log has them.")
+    if answers := _answers(night):
+        blocks.append("\n".join(f"    {printable(line)}" for line in answers))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(night: Night, headline: str, marks: dict[tuple[str, str], str]) -> str:
+    rows = {(row["model"], row["metric"]): row for row in night.metrics if is_overall(row)}
+    labels = list(dict.fromkeys([headline, *(label for _, label in rows)]))
+    roles = dict.fromkeys(night.references, " (reference)") | dict.fromkeys(night.shadows, " (shadow)")
+    lines = [_line(["model", *map(_code, labels)]), _line(["---", *["---:"] * len(labels)])]
+    for model in best_first(night, headline):
+        name = _code(model) + (" (baseline)" if model == night.baseline else roles.get(model, ""))
+        cells = [with_interval(rows.get((model, each))).strip() + marks.get((model, each), "") for each in labels]
+        lines.append(_line([name, *cells]))
+    return "\n".join(lines)
+
+
+def _answers(night: Night) -> list[str]:
+    """What a table cannot say: a test's decision, a shadow's estimate, and the gates that did not pass."""
+    lines = list(filter(None, [undecided(night)]))
+    lines += [line for each in decisions(night) for line in (each.headline, *each.details)]
+    lines += [line for each in estimates(night) for line in (each.headline, *each.details)]
+    return lines + [f"{alert.title}: {alert.reason}" for alert in alerts(replace(night, experiment=[]))]
+
+
+def _line(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _code(text: str) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence, space = "`" * (longest + 1), " " * bool(longest)
+    return f"{fence}{space}{printable(text)}{space}{fence}"
