@@ -12,6 +12,7 @@ from recmetrics_spark.config.options import SHUFFLED, Options
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.pipeline import run_pipeline
 from recmetrics_spark.engine.prepare import Extras
+from recmetrics_spark.explaining import lost_items
 from recmetrics_spark.inference.causes import causes
 from recmetrics_spark.inference.changes import changes
 from recmetrics_spark.inference.continuity import (
@@ -98,6 +99,7 @@ def run_night(
             log.warning("%s", warning)
         if destination:
             log.info("Storing the results")
+            night.lost_items = lost_items(night, details)
             large = {
                 table: (with_text_ids(getattr(details, table)(), config.evaluate.unit), details.most_rows(table))
                 for table in LARGE_TABLES

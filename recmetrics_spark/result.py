@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame
 
 from recmetrics_spark.engine.details import Details
 from recmetrics_spark.errors import ConfigError
+from recmetrics_spark.explaining import Explanation, explain, lost_items
 from recmetrics_spark.pooling.pool import Pool
 from recmetrics_spark.present.report import render_report, render_summary
 from recmetrics_spark.present.terminal import plain_text
@@ -34,10 +35,11 @@ class Result:
         server: Sail | None = None,
     ) -> None:
         self._night, self._frames, self._cache, self._earlier, self._server = night, details, cache, earlier, server
+        self._is_closed = False
 
     @property
     def _details(self) -> Details | Pool:
-        if self._server and self._server.is_closed:
+        if self._server and self._is_closed:
             raise ConfigError("this result is closed, and its Sail has stopped. Ask inside the `with` block.")
         return self._frames
 
@@ -116,18 +118,40 @@ class Result:
         """How many lists of each model have each item in their top K."""
         return self._details.item_exposure()
 
+    def explain(self, model: str, against: str | None = None, metric: str | None = None, n: int = 10) -> Explanation:
+        """The `n` units and the `n` items on which a model did worst, as the pandas frames `units` and `items`.
+
+        Args:
+            model: the model to look at.
+            against: the model to compare it with. By default, the baseline.
+            metric: one of this result's. By default, the first that has a value for each unit.
+            n: the most rows in each frame.
+
+        Raises:
+            ConfigError: an argument is wrong, or the result is closed or that of a period.
+            InputError: the two models have no unit in common.
+        """
+        if self._is_closed:
+            raise ConfigError("explain: this result is closed. Ask inside the `with` block.")
+        if not isinstance(self._frames, Details):
+            raise ConfigError("explain: a period keeps no lists. Ask the result of `run()` for one of its dates.")
+        return explain(self._frames, model, against, metric, n)
+
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the HTML report to a file or URI. It works after `close()` too.
+        """Write the HTML report to a file or URI. After `close()`, it can lack the items on which models lost.
 
         Raises:
             InputError: the file cannot be written.
         """
+        if isinstance(self._frames, Details) and not self._is_closed and not self._night.lost_items:
+            self._night.lost_items = lost_items(self._night, self._frames)
         location, page = os.fspath(path), render_report(self._night, self._earlier)
         with files.reaching("write the report to", location):
             files.write_bytes(*files.filesystem_of(location), page.encode())
 
     def close(self) -> None:
         """Free what was cached, and stop the result's Sail."""
+        self._is_closed = True
         self._cache.close()
         if self._server:
             self._server.close()

@@ -121,6 +121,9 @@ class Night:
     # Rows of model, k, catalog_share, exposure_share: the model's most shown `catalog_share` of the
     # catalog takes `exposure_share` of its top-k slots.
     long_tail: list[Row] = field(default_factory=list)
+    # Of an offline comparison, the items on which each model lost hits, the worst first. Rows of model, metric,
+    # item_id, title, hits, baseline_hits, lists and baseline_lists.
+    lost_items: list[Row] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Those of `warnings` that are about this night's history, gates, weights or A/B test, and not about its data.
     own_warnings: list[str] = field(default_factory=list)

@@ -8,7 +8,7 @@ from itertools import combinations
 from statistics import fmean
 
 ACCURACY = ("precision", "recall", "weighted_recall", "hit_rate", "mrr", "map", "cg", "dcg", "ndcg")
-ACCURACY += ("f1", "r_precision", "rbp", "auc")
+ACCURACY += ("f1", "r_precision", "rbp", "auc", "judged")
 BASELINE = "a"
 MODEL_LEVEL = ("coverage", "gini", "personalization")
 
@@ -37,6 +37,8 @@ def accuracy(label, shown, grades):
     name, options, k = parse(label)
     relevant = {item: grade for item, grade in grades.items() if grade > 0}
     hits = sorted((slot, relevant[item]) for item, slot in top(shown, k).items() if item in relevant)
+    if name == "judged":
+        return fmean(item in grades for item in top(shown, k)) if top(shown, k) else None
     if name == "auc":
         others = [slot for item, slot in top(shown, k).items() if item not in relevant]
         return fmean(slot < other for slot, _ in hits for other in others) if hits and others else None

@@ -52,8 +52,8 @@ def test_public_names():
         "split",
     ]
     members = (
-        "causes changes close comparisons diagnostics experiment experiment_segments gates item_exposure item_groups "
-        "item_popularity metrics per_unit report slots warnings weights"
+        "causes changes close comparisons diagnostics experiment experiment_segments explain gates item_exposure "
+        "item_groups item_popularity metrics per_unit report slots warnings weights"
     )
     assert [name for name in dir(recmetrics_spark.Result) if name[0] != "_"] == members.split()
 
@@ -156,7 +156,7 @@ def test_names_in_stored_results(found, promised):
     [
         "evaluate --config c --date 1 2 --output o --recommendations a=r --recommendations r --interactions i "
         "--history h --catalog c --users u --metrics a b --set a=b --format table --replace --verbose",
-        *(f"evaluate --format {name}" for name in ("json", "csv", "personalize")),
+        *(f"evaluate --format {name}" for name in ("json", "csv", "markdown", "personalize")),
         "split --interactions i --output o --method time --test-share 1 --cutoff 1 --newest 1 --seed 1 --set a=b "
         "--overwrite --unit a b --min-events 2",
         "init --config c --date 1 --output o --recommendations a=r --recommendations r --interactions i "
@@ -180,7 +180,7 @@ def test_exit_codes():
 def test_labels():
     names = (
         "cg coverage dcg diversity gini hit_rate map mrr ndcg novelty personalization popularity precision recall "
-        "serendipity unseen weighted_recall auc ctr f1 overlap r_precision rbp reward served tail_share"
+        "serendipity unseen weighted_recall auc ctr f1 overlap r_precision rbp reward served tail_share judged"
     )
     assert sorted(METRICS) == sorted(names.split())
     labels = (

@@ -55,7 +55,8 @@ def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache)
     if options.served_by:  # the events of shadows depend on them too
         lists = cache.keep(lists)
     # The arrays of items are the bulk of a list, so they are dropped once it is judged, unless a later step reads them.
-    keeps_items = bool(extras.is_stored or known.items or _reads_shown_items(values))
+    may_be_explained = inputs.models.all[1:] and options.judged_population != "served"
+    keeps_items = bool(extras.is_stored or may_be_explained or known.items or _reads_shown_items(values))
     judged = cache.keep(_judged(lists, _truth(events, lists, inputs), inputs, known, keeps_items))
     scores = _scores(judged, values, inputs, known)
     if extras.is_stored or options.served_by or inputs.baselines[1:]:  # more than the totals read them
@@ -129,6 +130,8 @@ def _lists(logged: DataFrame, events: DataFrame, inputs: Prepared, known: Backgr
 def _truth(events: DataFrame, lists: DataFrame, inputs: Prepared) -> DataFrame:
     layout = inputs.layout
     amounts = inputs.selection.columns_of("interactions")  # what custom metrics add up
+    if inputs.selection.needs("every_event"):
+        events, amounts = events.withColumn("events", F.lit(1)), [*amounts, "events"]
     if inputs.options.attribution_window:
         events = events.dropna(subset=layout.unit_keys)
     if inputs.is_one_table:  # the lists know the units, so the many rows with no outcome need no shuffle

@@ -5,7 +5,7 @@ ideal_slot       where the best possible list would show it
 relevant_items   the number of them in the unit
 relevant_rows    the events that made it relevant; their copies are `duplicate_events`
 
-An item that is not relevant has a row, with no grade, only for the amounts that custom metrics add up. A unit's other
+An item that is not relevant has a row, with no grade, only for the amounts that some metrics add up. A unit's other
 events leave one row with no item, which says that the unit had events, and has their attributes.
 """
 

@@ -12,6 +12,7 @@ from recmetrics_spark.inputs.typed_rows import TypedRows
 from recmetrics_spark.metrics import Label
 
 _USUAL_NAMES = ("categories", "genres", "genre")
+_TITLES = ("title", "name", "item_name", "product_name")
 
 
 def category_fields(fields: Fields, options: Options) -> list[Field]:
@@ -28,7 +29,7 @@ def group_columns(options: Options) -> dict[str, str]:
 def typed_catalog(
     frame: DataFrame, layout: Layout, options: Options, wanted: frozenset[str], labels: list[Label]
 ) -> TypedRows:
-    """Adds, where `wanted`, `embedding`, and for the Nth column of categories the array `tags_N`.
+    """Adds any `title`; and where `wanted`, `embedding`, and for the Nth column of categories the array `tags_N`.
 
     A column of single values also gives `is_flag_N` for 0, 1, true and false; `no_flag_N` for any other value; and
     `no_number_N` for those of them that are words.
@@ -53,6 +54,8 @@ def typed_catalog(
         source = _flat(typer.fields.require(name, "Check `item_groups`."))
         titles = f"transform({source.array}, entry -> {Field('entry', source.element.type).title})"
         typer.columns[column] = f"array_compact({titles})"
+    if title := next((field for field in map(typer.fields.get, _TITLES) if field and field.is_text), None):
+        typer.columns["title"] = f"nullif(trim({title.sql}), '')"
     add_named_columns(typer, labels)
     return typer.done()
 

@@ -106,6 +106,7 @@ class Metric:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     # Of: truth, history, popularity, user (of each list), taste (liked categories), categories, embedding (if the
     # catalog has one), catalog, whole_list (also below K), listed_slot, seen, list_weights, small_grades (exponents),
+    # every_event (also the items that are not relevant have a row, with their `events` and the slot `shown_at`),
     # equal_traffic (to compare models), baseline, popularity_rank, catalog_columns, attention, served_list (the
     # one that the unit was shown), propensity.
     needs: tuple[str, ...] = ()

@@ -52,6 +52,7 @@ NOTES = (
     "weight_sums",
     "shadows",
     "attention",
+    "lost_items",
 )
 # What every stored night has, whichever release stored it: its manifest's keys, and its tables' columns.
 _MANIFEST_KEYS: dict[str, type | tuple[type, ...]] = {

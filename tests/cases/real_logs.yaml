@@ -127,3 +127,11 @@ run_keyed_by_query:
   job: {evaluate: {metrics: [mrr]}}
   values: {mrr: 0.75}
   or_refuse: (?i)keyed|keys|one (object|row|line) (for each|per)|JSON Lines
+
+# What counts as judged
+judged_needs_no_grade_but_must_follow_the_list:  # u passed over a, and saw b only before the list
+  files:
+    r.csv: "user_id,items,timestamp\nu,a|b|c|d,2026-03-01T12:00:00Z\nv,a|b,2026-03-01T12:00:00Z\n"
+    i.csv: "user_id,item_id,click,timestamp\nu,a,0,2026-03-01T12:01:00Z\nu,b,0,2026-03-01T11:00:00Z\nv,b,1,2026-03-01T12:01:00Z\n"
+  job: {evaluate: {population: served, relevance: click, metrics: [judged@3, mrr]}}
+  values: {judged@3: 0.4166667, mrr: 0.25}

@@ -1,4 +1,4 @@
-"""Where the clicks go: down the list, and to groups of items."""
+"""Where the clicks go: down the list, to groups of items, and to single ones."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,12 @@ def slot_plots(board: Scoreboard) -> list[plots.Plot]:
     if all(len(each) < 2 for each in points.values()):
         return []
     return [plots.Plot("slots", "Click-through rate", "hits per list", plots.series_of(board, points), "Slot")]
+
+
+def lost_items(board: Scoreboard) -> dict[str, list[Row]]:
+    """By model."""
+    found = {model: [row for row in board.night.lost_items if row["model"] == model] for model in board.models}
+    return {model: rows for model, rows in found.items() if rows}
 
 
 def group_panels(board: Scoreboard) -> list[GroupPanels]:

@@ -52,6 +52,11 @@ def render_summary(night: Night) -> str:
     )
 
 
+def render_explanation(model: str, against: str, metric: str, tables: Sequence[object]) -> str:
+    """Each table has its `columns`, and rows of `data`."""
+    return _render("explanation.html", model=model, against=against, metric=metric, tables=tables)
+
+
 def _render_night(template: str, board: Scoreboard, **values: object) -> str:
     return _render(template, night=board.night, board=board, warnings=data_warnings(board.night), **values)
 

@@ -36,6 +36,7 @@ SECTIONS = [
     Section("changes", "Changes", "Against earlier nights", metric_changes, is_of_one_night=False),
     Section("models", "Models", "Models side by side", panels.scores),
     Section("differences", "Differences", "Differences from the baseline", panels.difference_panels),
+    Section("lost_items", "Lost hits", "Items on which models lost", clicks.lost_items),
     Section("weights", "Estimates", "What the estimates rest on", weights),
     Section("trends", "Trends", "Trends", trends, is_of_one_night=False),
     Section("cutoffs", "By K", "Metrics against K", plots.cutoff_plots),
