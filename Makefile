@@ -8,7 +8,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check
 RUN := PATH="$(CURDIR)/$(BIN):$$PATH" $(SHELL) -c \
 	'[ ! -d .java ] || export JAVA_HOME="$$PWD/.java/lib/jvm"; exec "$$@"' run
 
-.PHONY: environments demo install test lint test-integration test-oldest test-connect test-platforms movielens bench bench-peers java
+.PHONY: environments demo install test lint test-integration test-oldest test-connect test-sail test-platforms movielens bench bench-peers bench-sail java
 
 demo: install
 	@echo "To use the command yourself, first run: source $(BIN)/activate" >&2
@@ -25,13 +25,18 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-integration: test-oldest test-connect test-platforms
+test-integration: test-oldest test-connect test-sail test-platforms
 
 test-oldest: java .envs/oldest/.ready
 	$(RUN) .envs/oldest/bin/python -m pytest -m "portable or oldest" --ignore tests/integration
 
 test-connect: java .venv/.dev
 	$(RUN) pytest -m portable --ignore tests/integration --spark connect
+
+# Java is for the side of the comparison that runs on Spark.
+test-sail: java .envs/sail/.ready
+	$(RUN) .envs/sail/bin/python -m pytest --spark sail tests/sail tests/cases \
+		$(addprefix tests/engine/test_,known_answers.py oracle.py attribution.py)
 
 movielens: install
 	@test -d "$(DATA)" || { echo "Name the MovieLens folder: make movielens DATA=ml-latest-small" >&2; exit 2; }
@@ -42,6 +47,9 @@ bench: install
 
 bench-peers: java .envs/peers/.ready
 	$(RUN) .envs/peers/bin/python -m benchmarks.run peers
+
+bench-sail: java .envs/peers/.ready .envs/sail/.ready
+	$(RUN) .envs/peers/bin/python -m benchmarks.desk .envs/sail/bin/python
 
 java: | $(BIN)/python
 	@java="$${JAVA_HOME:+$$JAVA_HOME/bin/}java"; \
@@ -71,6 +79,13 @@ $(BIN)/python:
 	$(OLDEST_PYTHON) -m venv $(@D)
 	$(@D)/bin/python .ci/oldest_versions.py > $(@D)/constraints.txt
 	$(@D)/bin/python $(INSTALL) --constraint $(@D)/constraints.txt --editable '.[test]'
+	@touch $@
+
+# The extra chooses its own pyspark.
+.envs/sail/.ready: pyproject.toml requirements.lock
+	$(PYTHON) -m venv $(@D)
+	grep -v '^pyspark==' requirements.lock > $(@D)/constraints.txt
+	$(@D)/bin/python $(INSTALL) --constraint $(@D)/constraints.txt --editable '.[sail,test]'
 	@touch $@
 
 .envs/peers/.ready: benchmarks/peers.txt

@@ -4,7 +4,7 @@ dist: .venv/.dev
 	$(BIN)/python .ci/build_dist.py
 
 # Those that do not depend on the package's code.
-environments: .envs/oldest/.ready .envs/airflow3/.ready .envs/airflow2/.ready
+environments: .envs/oldest/.ready .envs/sail/.ready .envs/airflow3/.ready .envs/airflow2/.ready
 
 test-platforms: java
 	$(MAKE) --no-print-directory --jobs 2 dist .envs/airflow3/.ready .envs/airflow2/.ready

@@ -20,6 +20,10 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path == Path(__file__).parent / "sail" and config.getoption("--spark") != "sail") or None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -5,7 +5,7 @@ A case has `files` and a `job`, in which r.* is the recommendations, i.* the int
 values     The overall values, by label or by "model/label".
 warns      A pattern that a warning must match.
 or_warn    A warning that will do in place of those.
-or_refuse  An error that will.
+or_refuse  An error that will. Sail may then leave the case to Spark.
 """
 
 import re
@@ -33,7 +33,9 @@ def check(case, folder, **keywords):
     try:
         result = run(config_of(case, folder), "2026-03-01", **keywords)
     except (ConfigError, InputError) as refusal:
-        assert "or_refuse" in case and re.search(case["or_refuse"], str(refusal).replace(str(folder), "")), refusal
+        assert "or_refuse" in case and re.search(
+            case["or_refuse"] + "|--engine spark", str(refusal).replace(str(folder), "")
+        ), refusal
         return
     result.close()
     warnings = "\n".join(result.warnings).replace(str(folder), "")
