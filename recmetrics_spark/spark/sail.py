@@ -34,6 +34,10 @@ _CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 _ROWS_PER_GROUP = 250_000
 _SERVER_SETTINGS = {
     "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(365 * 24 * 3600),  # an open result may wait in a notebook
+    # Parquet's statistics leave out NaN. Sail would trust them, and read a column of NaN and 4 as all 4.
+    "SAIL_EXECUTION__COLLECT_STATISTICS": "false",
+    "SAIL_PARQUET__PRUNING": "false",
+    "SAIL_PARQUET__ENABLE_PAGE_INDEX": "false",
 }
 _SESSION_SETTINGS: dict[str, Any] = {
     "spark.sql.session.timeZone": "UTC",

@@ -64,6 +64,11 @@ def test_a_table_is_read_as_it_is_now(spark, tmp_path, format):
     assert read(tmp_path / "table", format=format).items == {"only": ["new"]}
 
 
+def test_nan_beside_one_other_value_is_not_read_as_that_value(tmp_path):
+    log = {"user_id": ["u", "u"], "item_id": ["a", "b"], "score": [1, 2], "x": [float("nan"), 4.0]}
+    assert read(write(tmp_path, {"a.parquet": log}), filter="x >= 3").items == {"only": ["b"]}
+
+
 def test_a_misspelt_column_is_named():
     with pytest.raises(InputError, match="there is no column `ratng`"):
         evaluate(lists(u="a"), pairs(u="a"), relevance="ratng")
