@@ -20,6 +20,7 @@ from recmetrics_spark.inputs.objects import with_plain_items
 from recmetrics_spark.inputs.readers.reading import Reading, used_names
 from recmetrics_spark.inputs.sources import SourceReader, read_inputs
 from recmetrics_spark.spark.caching import Cache
+from recmetrics_spark.spark.frames import stacked
 
 _DAY = datetime.timedelta(days=1)
 
@@ -53,15 +54,20 @@ def read_night(
             elif day > date:
                 missing.add(day)
 
-    events = dated.inputs.interactions
+    events, from_elsewhere = dated.inputs.interactions, []
     for day, later in _later_events(config.inputs.interactions, date, reach).items():
-        if set(later.path) <= set(events.path) or rows_of("interactions", later) is not None:
+        if later == dated.inputs.interactions:
+            continue
+        if (rows := rows_of("interactions", later)) is None:
+            missing.add(day)
+        elif (later.table, later.options) == (events.table, events.options):
             events = _with(events, later)
         else:
-            missing.add(day)
+            from_elsewhere.append(rows)
     inputs = dated.inputs.model_copy(update={"interactions": events})
     frames = read_inputs(spark, inputs, dated.evaluate, cache, more_sql)
-    return replace(frames, neighbours=neighbours), sorted(missing)
+    interactions = stacked([frames.interactions, *from_elsewhere])
+    return replace(frames, interactions=interactions, neighbours=neighbours), sorted(missing)
 
 
 def _later_events(source: Source, date: datetime.date, reach: int) -> dict[datetime.date, Source]:
