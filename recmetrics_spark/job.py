@@ -81,7 +81,7 @@ def run_night(
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)
         night.sums["awaited"] = list(map(str, awaited))
-        warnings += awaited_warnings(date, awaited)
+        _warn(night, awaited_warnings(date, awaited))
         night.measured = what_was_measured(frames, dated)
         earlier, changed = measured_alike(night, earlier)
         warnings += changed
@@ -94,9 +94,7 @@ def run_night(
         warnings += history_warnings(night, earlier) + meaning_warnings(config, night, earlier)
         warnings += replacement_warnings(config, night, replaced)
         night.own_warnings = doubts(night) + warnings
-        for warning in warnings:
-            night.warnings.append(warning)
-            log.warning("%s", warning)
+        _warn(night, warnings)
         if destination:
             log.info("Storing the results")
             night.lost_items = lost_items(night, details)
@@ -109,6 +107,12 @@ def run_night(
             destination.store(date, night, report, large, config.as_stored(date))
             destination.index.update(date, render_index)
     return night, details, cache, earlier
+
+
+def _warn(night: Night, warnings: list[str]) -> None:
+    night.warnings += warnings
+    for warning in warnings:
+        log.warning("%s", warning)
 
 
 def _only_values_of(metrics: list[str], options: Options) -> Options:

@@ -111,6 +111,8 @@ def test_an_order_after_midnight_counts_once_and_a_night_that_ran_too_early_says
     write(tmp_path / "r/dt=2026-03-01/p.csv", heads[0], "u,1,a|b,2026-03-01T23:50:00Z")
     write(tmp_path / "i/dt=2026-03-01/p.csv", heads[1], "u,b,1,2026-03-01T23:51:00Z")
     assert warned(ran(config, DAYS[0]), "reaches into 2026-03-02", "Run 2026-03-01 again")
+    with period(config, DAYS[0], DAYS[0]) as so_far:
+        assert warned(so_far, "reaches into 2026-03-02")
 
     write(tmp_path / "r/dt=2026-03-02/p.csv", heads[0], "u,2,a|c,2026-03-02T00:05:00Z")
     write(tmp_path / "i/dt=2026-03-02/p.csv", heads[1], "u,a,30,2026-03-02T00:10:00Z", "u,b,7,2026-03-02T00:11:00Z")
@@ -119,6 +121,16 @@ def test_an_order_after_midnight_counts_once_and_a_night_that_ran_too_early_says
         period(config, *DAYS[:2])
     again = ran(config, DAYS[0])
     assert values(again) == {"revenue": 8, "recall": 1} and not warned(again, "reaches into")
+
+
+def test_an_order_after_midnight_is_found_in_the_next_dates_table(spark, tmp_path):
+    for day, (item, second) in enumerate([("b", DAY - 540), ("a", DAY + 600)], 1):
+        write(tmp_path / f"r/2026-03-0{day}.csv", "user_id,items,timestamp", f"u{day},a|b,{MIDNIGHT + day * DAY - 600}")
+        events = spark.sql(f"select 'u1' as user_id, '{item}' as item_id, {MIDNIGHT + second} as timestamp")
+        events.createOrReplaceTempView(f"events_0{day}")
+    events = {"table": "events_{date:%d}"}
+    config = job(None, f"{tmp_path}/r/{{date}}.csv", events, attribution_window="1h", metrics="precision")
+    assert values(ran(config, DAYS[0])) == {"precision": 1}
 
 
 def test_a_list_that_two_nights_read_is_refused_and_one_served_again_is_not(tmp_path):
