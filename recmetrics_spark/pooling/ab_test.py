@@ -8,7 +8,7 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recmetrics_spark.config.dates import spans
+from recmetrics_spark.config.dates import days_ahead, spans
 from recmetrics_spark.config.definition import ASSIGNMENTS, experiment_definitions
 from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.config.job import JobConfig
@@ -114,12 +114,18 @@ def _earlier_nights(
     dates = {}
     for name in [*plan.labels, *plan.per_user]:
         wanted = wanted_of_nights(config, plan, [name], is_earlier=True)
-        # A list's window can reach into the test, where the arms' lists compete for its events.
-        window = (name in plan.labels and config.evaluate.attribution_window) or datetime.timedelta()
+        reach = _reach_of_events(config) if name in plan.labels else datetime.timedelta()
         usable = (each.run.date for each in nights if not objection_to(each.night, wanted, pool.last))
-        dates[name] = frozenset(date for date in usable if plan.start - date >= window + datetime.timedelta(days=1))
+        dates[name] = frozenset(date for date in usable if plan.start - date >= reach + datetime.timedelta(days=1))
     used = frozenset().union(*dates.values())
     return replace(pool, nights=[each for each in nights if each.run.date in used], tonight=None), dates
+
+
+def _reach_of_events(config: JobConfig) -> datetime.timedelta:
+    """How far past its date a list is judged by events, which from the test's start on the arms have caused."""
+    source = config.inputs.interactions
+    ahead = max(map(days_ahead, [*source.path, source.table or "", source.filter or ""]))
+    return config.evaluate.attribution_window or datetime.timedelta(days=max(ahead, 0))
 
 
 def _earlier_rows(earlier: Pool, fields: Fields, outcomes: list[str]) -> DataFrame:

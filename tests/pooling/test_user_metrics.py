@@ -143,6 +143,12 @@ def test_a_period_says_what_its_last_night_did(shop):
         pd.testing.assert_frame_equal(result.experiment_segments, shop.last.experiment_segments)
 
 
+def test_cuped_takes_no_list_whose_events_reach_into_the_test(shop):
+    inputs = shop.config["inputs"] | {"interactions": f"{shop.folder}/clicks-{{date..date+1}}"}
+    with period(shop.config | {"inputs": inputs}, *DATES[1:]) as result:
+        assert list(result.experiment.metric[result.experiment.variance_reduction.isna()]) == ["hit_rate"]
+
+
 def test_a_changed_metric_holds_back_a_decision_only_if_it_has_a_say_in_it(shop):
     changed = {"user_metrics": PLAN["user_metrics"] | {"converted": "count(*)"}, "pre_days": 0}
     with period(shop.config | {"experiment": PLAN | changed}, *DATES[1:]) as result:
