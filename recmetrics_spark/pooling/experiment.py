@@ -66,7 +66,8 @@ def add_experiment(
     plan, baseline = _with_arms(config.experiment, night, pool, is_whole=not unread)
     before = {each.run.date: each.night for each in pool.nights if each.run.date < night.date}
     mornings = [_morning(each, plan, pool, is_past=True) for each in before.values()]
-    ended = launches([*mornings, _morning(pool.last, plan, pool, is_past=False)], plan.arms, baseline)
+    mornings.append(_morning(pool.last, plan, pool, is_past=False))
+    ended = launches(mornings, plan.arms, baseline)
     warnings: list[str] = []
     night.experiment, night.experiment_segments = [], []
     night.experiment_notes = {
@@ -82,7 +83,8 @@ def add_experiment(
         objections = {**(unread or {}), **_objections(config, plan, pool)}
         usable = replace(pool, nights=[each for each in pool.nights if each.run.date not in objections])
         left_out = {date: objection for date, objection in objections.items() if date not in plan.skip}
-        days = set(dates.days_between(plan.start, night.date)) - {*plan.skip, *left_out}
+        idle = [each.date for each in mornings if each.users and not any(map(each.users.get, plan.arms))]
+        days = set(dates.days_between(plan.start, night.date)) - {*plan.skip, *left_out, *idle}
         days_left = (plan.end - night.date).days if plan.end else None
         progress = Progress(len(days), plan.min_days, days_left, list(left_out))
         if plan.interleaving:

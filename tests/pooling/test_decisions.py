@@ -106,6 +106,14 @@ def test_skipped_nights_spoil_neither_the_split_nor_the_period(spark, tmp_path):
     assert any(each.startswith("This period leaves out 2026-03-02,") for each in whole.warnings)
 
 
+def test_a_night_with_no_arm_is_none_of_the_min_days(spark, tmp_path):
+    write_night(tmp_path, 1, A=(2000, 30), B=(2000, 40))
+    write_night(tmp_path, 2, holdout=(100, 30))
+    job = config(tmp_path, min_days=2)
+    night(job | {"experiment": None}, 1)
+    assert said(night(job, 2)).endswith("To reach its `min_days` of 2, the test needs 1 more day.")
+
+
 def test_a_launch_ends_the_test_and_loses_no_night(spark, tmp_path):
     gates = [{"metric": "hit_rate", "not_worse_than": "A"}, {"metric": "overlap", "model": "B", "min": 0}]
     job = config(tmp_path, metrics=["hit_rate", "overlap"], gates=gates)
