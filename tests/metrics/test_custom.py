@@ -72,7 +72,7 @@ def test_details_follow_their_items_in_every_kind_of_list(spark):
         "arrays": pd.DataFrame({"user_id": ["ann"], "items": [["b", "a", "c"]], "cost": [7]}),
     }
     custom = {"cost": "sum(recommendations.cost * slot)"}
-    options = dict(custom_metrics=custom, exclude_seen=True, baseline="arrays", references="ideal")
+    options = dict(custom_metrics=custom, exclude_seen=True, baseline="arrays", references="ideal", relevance=1)
     result = evaluated(logs, EVENTS, pairs(ann="b"), metrics="cost@2", **options)
     assert by_model(result, "cost@2") == {"scores": 3 + 18, "arrays": 7 + 14, "ideal": None}
 
