@@ -26,7 +26,7 @@ from tests.support import by_model, lists, pairs, values
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 TEXT = {name: path.read_text(encoding="utf-8") for name, path in PAGES.items()}
-SHAPES = dict(re.findall(r"^### (.*)\n((?:(?!^##).*\n)*)", TEXT["inputs"], re.MULTILINE))
+SHAPES = dict(re.findall(r"^### (.*)\n((?:(?!^##).*\n)*)", TEXT["logs"], re.MULTILINE))
 SHAPES["types"] = TEXT["values"].partition("## SQL")[2]
 
 
@@ -82,15 +82,18 @@ def test_the_personalize_comparison(save_files, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README", "splitting", "results", "values", "custom_metrics", "shadows"])
-def test_python_examples(spark, page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["README", "splitting", "results", "custom_metrics", "shadows"])
+def test_python_examples_print_what_the_page_shows(spark, page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert {"result", "history"} & set(executed(page))
+    printed = " ".join(capsys.readouterr().out.split())
+    for shown in re.findall(r"```\n\n(?:.*prints:\n\n)?```text\n([^`]*)```", TEXT[page]):
+        assert " ".join(shown.split()) in printed
 
 
 @pytest.mark.slow
 def test_the_recipes_for_latency_and_for_bins(spark, tmp_path):
-    _, latency, bins = map(yaml.safe_load, blocks(TEXT["custom_metrics"], "yaml"))
+    latency, bins = map(yaml.safe_load, blocks(TEXT["custom_metrics"], "yaml"))
     log = tmp_path / "log.csv"
     log.write_text("user_id,items,latency_ms,age\nu,a|b,90,7\nv,a,301,30\nw,a,1000,50\nx,a,300,\n")
     inputs = {"recommendations": log, "interactions": log, "users": bins["inputs"]["users"] | {"path": log}}
@@ -140,11 +143,11 @@ def test_the_metric_reference_has_each_metric_and_its_worked_example(spark):
         ("config", "# Config", JobConfig),
         ("config", "## Sources", ModelSource),
         ("config", "## Options", Options),
-        ("custom_metrics", "# Metrics of", CustomMetric),
-        ("monitoring", "## Gates", Gate),
+        ("config", "## Experiment", Experiment),
+        ("config", "### User metrics", UserMetric),
+        ("custom_metrics", "## The rules", CustomMetric),
+        ("gates", "## Gates", Gate),
         ("results", "## Storage", Output),
-        ("experiments", "## Plan it", Experiment),
-        ("experiments", "## Judge it by users", UserMetric),
     ],
 )
 def test_the_config_reference_has_exactly_the_keys(page, heading, section):
@@ -180,8 +183,8 @@ def test_the_team_draft_of_the_manual_is_fair_and_takes_each_item_once():
 
 def test_example_configs_are_valid():
     assert len([job_config(read_config(path)) for path in ROOT.glob("conf/*.yaml")]) >= 3
-    (gates,) = blocks(TEXT["monitoring"], "yaml")
-    assert all(Gate(**gate).rules for gate in yaml.safe_load(gates)["gates"])
+    nightly, gates, notify = map(yaml.safe_load, blocks(TEXT["monitoring"], "yaml"))
+    assert len(job_config(nightly | gates | notify).gates) == 4
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -195,11 +198,11 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_config_from_init_is_as_documented_and_runs_unedited(save_files, tmp_path, capsys):
-    located = save_files(TEXT["init"])
-    first, second = (shlex.split(located(line))[1:] for line in blocks(TEXT["init"], "sh")[0].splitlines())
+    located = save_files(TEXT["logs"].partition("## Shapes")[0])
+    first, second = (shlex.split(located(line))[1:] for line in blocks(TEXT["logs"], "sh")[0].splitlines())
     assert main(first[: first.index(">")]) == 0
     config = capsys.readouterr().out
-    assert blocks(TEXT["init"], "yaml")[0] in config
+    assert blocks(TEXT["logs"], "yaml")[0] in config
     (tmp_path / "job.yaml").write_text(config)
     with run(tmp_path / second[-1]) as result:
         assert [values(result, model)["mrr@5"] for model in ("control", "new")] == [0.25, 1]
