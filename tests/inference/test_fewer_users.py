@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-import tea_tasting
 
 from recmetrics_spark.inference.cuped import adjusted
 from recmetrics_spark.inference.experiment import experiment_rows
@@ -27,6 +26,7 @@ def halves(y, p, q):
 
 @pytest.mark.parametrize("second", ["none", "constant", "the same"])
 def test_with_one_covariate_cuped_is_that_of_tea_tasting(second):
+    tea_tasting = pytest.importorskip("tea_tasting", reason="it is in the dev extra")
     random = np.random.default_rng(1)
     p = random.lognormal(0, 1, 2000)
     y = p * random.lognormal(0, 0.5, 2000) + np.repeat([0, 0.1], 1000)
