@@ -35,10 +35,11 @@ def as_arrays(rows):
 
 @pytest.fixture(scope="module")
 def shop(spark, tmp_path_factory):
-    """The first night has a row per item, the second arrays, and the third no teams any more."""
+    """Each list is a row, with arrays of items and teams. The third night has no teams any more."""
     folder, random = tmp_path_factory.mktemp("shop"), np.random.default_rng(1)
     nights = [simulated_night(random) for _ in DATES]
-    logs = [nights[0].sample(frac=1, random_state=1), as_arrays(nights[1]), nights[2].drop(columns="team")]
+    logs = [as_arrays(nights[0]), as_arrays(nights[1]), as_arrays(nights[2]).drop(columns="team")]
+    nights[0].sample(frac=1, random_state=1).to_parquet(folder / "rows", index=False)
     for date, rows, log in zip(DATES, nights, logs, strict=True):
         log.to_parquet(folder / f"lists-{date}", index=False)
         rows[["request_id", "item_id", "relevance"]].query("relevance > 0").to_parquet(folder / f"clicks-{date}")
@@ -54,7 +55,9 @@ def shop(spark, tmp_path_factory):
             results.append(result)
     rows = pd.concat(nights[:2]).query("model == 'mixed'")
     rows["side"] = rows.team.map({"new": 1, "old": -1}).fillna(0)
-    return SimpleNamespace(config=config, results=results, rows=rows.assign(credit=rows.side * rows.relevance))
+    rows["credit"] = rows.side * rows.relevance
+    by_item = config | {"inputs": config["inputs"] | {"recommendations": folder / "rows"}, "output": folder / "other"}
+    return SimpleNamespace(config=config, by_item=by_item, results=results, rows=rows)
 
 
 @pytest.mark.portable
@@ -66,6 +69,11 @@ def test_credit_is_over_whole_lists_and_each_user_once(shop):
     assert row.relative_difference == pytest.approx(credit.sum() / shop.rows.query("side < 0").relevance.sum())
     by_device = shop.rows.groupby(["device", "user_id"]).credit.sum().groupby("device").mean()
     assert list(shop.results[1].experiment_segments.difference) == pytest.approx(list(by_device))
+
+
+def test_a_row_per_item_gives_what_arrays_give(shop):
+    with run(shop.by_item, DATES[0]) as result:
+        pd.testing.assert_frame_equal(result.experiment, shop.results[0].experiment)
 
 
 def test_the_coin_is_that_of_the_first_item_with_a_team(shop):
@@ -81,13 +89,14 @@ def test_it_waits_for_min_days_and_its_decision_outlasts_the_teams(shop):
 
 
 @pytest.mark.parametrize(
-    ("teams", "date", "said"),
+    ("teams", "shape", "said"),
     [
-        ({"challenger": "neu"}, DATES[0], "`team` is neither side of `interleaving` .for example 'new'"),
-        ({"challenger": "neu"}, DATES[1], "`team` is neither side of `interleaving`"),
-        ({"column": "teams"}, DATES[0], "no column `teams`. Did you mean 'team'"),
+        ({"challenger": "neu"}, "by_item", "`team` is neither side of `interleaving` .for example 'new'"),
+        ({"challenger": "neu"}, "config", "`team` is neither side of `interleaving`"),
+        ({"column": "teams"}, "config", "no column `teams`. Did you mean 'team'"),
     ],
 )
-def test_a_team_that_is_neither_side_is_refused(shop, teams, date, said):
+def test_a_team_that_is_neither_side_is_refused(shop, teams, shape, said):
+    config = getattr(shop, shape)
     with pytest.raises(InputError, match=said):
-        run(shop.config | {"experiment": shop.config["experiment"] | {"interleaving": TEAMS | teams}}, date)
+        run(config | {"experiment": config["experiment"] | {"interleaving": TEAMS | teams}}, DATES[0])

@@ -30,7 +30,6 @@ OPTIONS = {
         exclude_seen=True,
         references=["random", "shuffled"],
         segments="device",
-        served_by=["a", "b"],
         metrics=["ndcg@3", "novelty@3", "coverage@3"],
     ),
 }
@@ -67,7 +66,8 @@ def test_random_logs_cut_into_nights_give_one_evaluation(tmp_path, seed, kind):
     if kind == "attributed":  # dates begin at some hour, as in another time zone
         events, shift = events.drop(columns="request_id"), random.integers(6 * 3600)
         nights = [((log.timestamp - MIDNIGHT - shift) // DAY).clip(0) for log in (lists, events)]
-    else:
+    else:  # both models answer every request
+        lists["model"] = np.where(lists.model == "shadow", "b", "a")
         night_of = random.integers(3, size=len(lists))
         nights = [night_of[log.request_id] for log in (lists, events)]
         others = {"history": pd.DataFrame({"user_id": range(20), "item_id": random.choice(ITEMS, 20)})}

@@ -178,7 +178,7 @@ def test_bad_input_names_its_fix_and_leaves_the_stored_night(shop):
     (shop.folder / f"week-{DATES[2]}.csv").write_text("user_id,amount,timestamp\n1,5,2026-03-01\n2,5,2026-03-03\n")
     (shop.folder / "groups.csv").write_text("user_id,model\n1,A\n2,B\n")
     inputs = {"outcomes": f"{shop.folder}/week-{{date}}.csv", "assignments": f"{shop.folder}/groups.csv"}
-    plan = PLAN | {"user_metrics": {"revenue": "collect_list(string(amount))"}}
+    plan = PLAN | {"user_metrics": {"revenue": "max(string(amount))"}}
     with pytest.raises(InputError, match=r"(?s)spans over 48 hours.*not a number.*has 'A', 'B', and none of the arms"):
         run(shop.config | {"inputs": shop.config["inputs"] | inputs, "experiment": plan}, DATES[2])
     with pytest.raises(ConfigError, match=r"no column `amont`\. Did you mean .amount"):
