@@ -35,6 +35,8 @@ CUSTOM = {
     "price": "avg(catalog.price)",
     "top_score": "max(recommendations.score) filter (where item_id != 'c')",
     "per_hit": "sum(grade * slot) / count_if(hit) -- null without one",
+    "passed_over": "sum(slot / (slot - 1))",
+    "slots_per_hit": {"sql": "count(*)", "per": "count_if(hit)"},
     "mrr": "count(*)",
 }
 EXPECTED = {
@@ -47,6 +49,8 @@ EXPECTED = {
     "price@10": (5 + 9) / 2,
     "top_score@10": 0.5,
     "per_hit@10": 1,
+    "passed_over@2": (2 + 0 + 0) / 3,
+    "slots_per_hit@2": (2 + 1 + 1) / (1 + 0 + 0),
     "mrr@2": 4 / 3,
     "precision@2": 1 / 2,
 }
