@@ -240,4 +240,5 @@ def _warnings(pool: Pool, models: list[str], lost: list[Label]) -> Iterable[str]
             yield f"Model {quoted([model])} has no results for {spans(absent)}, so it is judged on fewer days."
     said = {each.run.date: found for each in pool.nights if (found := _data_warnings(pool.store, each))}
     if said:
-        yield f"The reports of {spans(said)} have warnings that bear on this period. The latest: {said[max(said)][0]}"
+        latest = " ".join(said[max(said)])
+        yield f"The reports of {spans(said)} have warnings that bear on this period. The latest: {latest}"
