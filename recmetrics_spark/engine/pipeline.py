@@ -70,7 +70,7 @@ def run_pipeline(frames: Frames, options: Options, extras: Extras, cache: Cache)
     night.diagnostics, night.warnings = diagnostics(findings), [*frames.warnings, *warnings(findings)]
     night.sums["rows_read"] = {name: fingerprint.note(name, rows, frames) for name, rows in found.hashes.items()}
     if extras.experiment:
-        details = replace(details, kept_sums=cache.keep(details.stored_sums()))
+        details = replace(details, kept_sums=cache.keep_apart(details.stored_sums()))
     return night, replace(details, judged_rows=found.counts.total("judged_lists"))
 
 

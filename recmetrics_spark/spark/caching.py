@@ -17,6 +17,7 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructT
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.names import dotted_identifier
 from recmetrics_spark.spark import sail
+from recmetrics_spark.spark.session import has_local_master
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,16 @@ class Cache:
                 self._releases.append(unique.unpersist)
                 return unique
         return self._write_and_reread(frame, name)
+
+    def keep_apart(self, frame: DataFrame) -> DataFrame:
+        """As `keep`, for the end of a long plan, which Spark would analyse again for each query on it.
+
+        A checkpoint forgets the plan, so it is safe only where no executor can be lost.
+        """
+        with suppress(PySparkException):  # Spark Connect 3.5 has no checkpoints
+            if has_local_master(frame.sparkSession):
+                return frame.localCheckpoint()
+        return self.keep(frame)
 
     def _write_and_reread(self, frame: DataFrame, name: str) -> DataFrame:
         spark, schema, table = frame.sparkSession, frame.schema, self._qualified(name)

@@ -25,6 +25,7 @@ _DEFAULTS = {
 }
 _LOCAL_DEFAULTS = {
     "spark.ui.enabled": "false",
+    "spark.sql.ui.explainMode": "simple",  # each stage of a query describes the whole plan anew, even with no UI
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.authenticate": "true",  # other users of the machine can reach those ports; Spark makes up the secret
@@ -55,12 +56,23 @@ def spark_session(verbose: bool = False, uses_catalog: bool = False) -> tuple[Sp
     defaults = _DEFAULTS | ({} if verbose else {"spark.log.level": "ERROR"})
     if uses_catalog and is_installed:  # without Hive support, a session sees neither a metastore nor Glue
         defaults |= {"spark.sql.catalogImplementation": "hive"}
-    if conf.get("spark.master", "local").partition("[")[0] == "local":
+    if _is_local(conf.get("spark.master", "local")):
         defaults |= _LOCAL_DEFAULTS | ({} if conf.contains("spark.sql.shuffle.partitions") else _FEW_PARTITIONS)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     for key, value in defaults.items():
         conf.setIfMissing(key, value)
     return SparkSession.builder.config(conf=conf).getOrCreate(), True
+
+
+def has_local_master(spark: SparkSession) -> bool:
+    try:
+        return _is_local(spark.conf.get("spark.master", None) or "")
+    except PySparkException:  # Databricks serverless hides its settings
+        return False
+
+
+def _is_local(master: str) -> bool:
+    return master.partition("[")[0] == "local"
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from recmetrics_spark.names import identifier, name_key
 from recmetrics_spark.spark import sail
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import NoConnector, explained
+from recmetrics_spark.spark.session import has_local_master
 from recmetrics_spark.store import files
 
 # A small table is one file, which a rerun replaces in one step. A larger one gets a task for each share of rows,
@@ -134,11 +135,11 @@ def _read_by_spark(
 
 def _runs_here(spark: SparkSession) -> bool:
     """A Connect server can be `local` on another machine, so Spark must also find a file of ours."""
+    if not has_local_master(spark):
+        return False
     try:
-        if (spark.conf.get("spark.master", None) or "").partition("[")[0] != "local":
-            return False
         with tempfile.TemporaryDirectory() as folder:
             write_empty({"id": "int64"}, folder)
             return bool(spark.read.schema("id long").parquet(f"file:{folder}").inputFiles())
-    except PySparkException:  # it finds none, or hides its settings as Databricks serverless does
+    except PySparkException:  # it finds none
         return False

@@ -1,10 +1,13 @@
 """The shape of the work, and what it leaves behind in the session."""
 
+from contextlib import closing
+
 import pytest
 from pyspark.errors import PySparkException
 
 from benchmarks.shuffles import shuffles_of
 from recmetrics_spark import InputError, evaluate, run
+from recmetrics_spark.spark.caching import Cache
 from tests.support import evaluated, lists, pairs, table, values
 
 USERS, LENGTH = 200, 50
@@ -78,3 +81,17 @@ def test_a_platform_that_forbids_caching_and_settings_needs_no_option(spark, mon
         assert [row.value for row in result.per_unit.collect()] == [0.5]
         assert spark.sql("show tables").collect() != tables
     assert spark.sql("show tables").collect() == tables
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(("master", "forgets"), [("local[2]", True), ("yarn", False), ("local-cluster[2,1,9]", False)])
+def test_a_plan_is_forgotten_only_where_no_executor_can_be_lost(spark, monkeypatch, capsys, master, forgets):
+    rows, get = spark.range(2), type(spark.conf).get
+    monkeypatch.setattr(
+        type(spark.conf), "get", lambda conf, key, *more: master if key == "spark.master" else get(conf, key, *more)
+    )
+    with closing(Cache()) as cache:
+        kept = cache.keep_apart(rows)
+        kept.explain(extended=True)
+        assert kept.collect() == rows.collect()
+    assert ("Range" not in capsys.readouterr().out) is forgets
