@@ -62,7 +62,7 @@ def test_tasks_return_or_raise_and_leave_the_session_alone(
     passed, gate_failed, bad_input = found["outcomes"]
     assert passed == "returned None"
     assert gate_failed.startswith("RuntimeError") and "a gate failed" in gate_failed
-    assert bad_input.startswith("InputError") and "dt=2019-12-31" in bad_input
+    assert bad_input.startswith("MissingLogs") and "dt=2019-12-31" in bad_input
     assert found["changed_settings"] == []
     assert found["dates_in_table"] == list(map(str, NIGHTS))
     for date in (GOOD_NIGHT, BAD_NIGHT):

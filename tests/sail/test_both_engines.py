@@ -34,7 +34,9 @@ def both(spark, tmp_path_factory):
 
 
 def in_order(rows):
-    return rows.sort_values(list(rows.select_dtypes(exclude="float")), ignore_index=True)
+    """Rows of the sums can share all their keys, so the values settle the rest."""
+    order = [*rows.select_dtypes(exclude="float"), *rows.select_dtypes("float")]
+    return rows.loc[rows.round(6).sort_values(order).index].reset_index(drop=True)
 
 
 @pytest.mark.parametrize("name", ["metrics", "comparisons", "diagnostics", "slots", *LARGE_TABLES, SUMS, CATALOG])

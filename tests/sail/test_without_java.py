@@ -50,4 +50,4 @@ def test_the_demo_decides_its_test_and_explains_its_broken_night(python, tmp_pat
     assert "A/B test" in printed and "--engine sail" in printed
     assert len(pd.read_parquet(tmp_path / "demo/results/causes"))
     logs = [f"--{name}=demo/simulated_logs/{folder}" for name, folder in LOGS.items()]
-    assert "column: event_type" in python("-m", "recmetrics_spark", "init", "--engine", "sail", *logs)
+    assert "grades: {order: 4" in python("-m", "recmetrics_spark", "init", "--engine", "sail", *logs)
