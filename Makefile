@@ -8,7 +8,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check
 RUN := PATH="$(CURDIR)/$(BIN):$$PATH" $(SHELL) -c \
 	'[ ! -d .java ] || export JAVA_HOME="$$PWD/.java/lib/jvm"; exec "$$@"' run
 
-.PHONY: environments demo install test lint test-integration test-oldest test-connect test-sail test-platforms movielens bench bench-peers bench-sail java
+.PHONY: environments packages demo install test lint test-integration test-oldest test-connect test-sail test-bulk test-with-java test-platforms movielens bench bench-peers bench-sail java
 
 demo: install
 	@echo "To use the command yourself, first run: source $(BIN)/activate" >&2
@@ -17,7 +17,7 @@ demo: install
 install: java .venv/.runtime
 
 test: java .venv/.dev
-	$(RUN) pytest -m "not slow" --ignore tests/integration
+	$(RUN) pytest -m "not slow and not bulk" --ignore tests/integration
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -25,7 +25,16 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-integration: test-oldest test-connect test-sail test-platforms
+# One Spark runs at a time. The tests that need no Java run beside it.
+test-integration: environments packages
+	$(MAKE) --no-print-directory --jobs 2 test-bulk test-with-java
+
+test-with-java:
+	$(MAKE) --no-print-directory --jobs 1 test-oldest test-connect test-sail test-platforms
+
+test-bulk: environments .venv/.dev
+	.envs/sail/bin/python -m pytest --spark sail -m bulk --ignore tests/integration
+	$(RUN) pytest -m bulk tests/integration
 
 test-oldest: java .envs/oldest/.ready
 	$(RUN) .envs/oldest/bin/python -m pytest -m "portable or oldest" --ignore tests/integration
@@ -35,7 +44,7 @@ test-connect: java .venv/.dev
 
 # Java is for the side of the comparison that runs on Spark.
 test-sail: java .envs/sail/.ready
-	$(RUN) .envs/sail/bin/python -m pytest --spark sail tests/sail tests/cases \
+	$(RUN) .envs/sail/bin/python -m pytest --spark sail -m "not bulk" tests/sail \
 		$(addprefix tests/engine/test_,known_answers.py oracle.py attribution.py)
 
 movielens: install

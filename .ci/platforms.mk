@@ -1,15 +1,17 @@
 # The packages, and the tests that run them where users do. See docs/platforms.md.
 
-dist: .venv/.dev
+dist: .venv/.dev $(shell find recmetrics_spark jobs -type f -not -name '*.pyc') .ci/build_dist.py
 	$(BIN)/python .ci/build_dist.py
+	@touch $@
 
 # Those that do not depend on the package's code.
 environments: .envs/oldest/.ready .envs/sail/.ready .envs/airflow3/.ready .envs/airflow2/.ready
 
-test-platforms: java
-	$(MAKE) --no-print-directory --jobs 2 dist .envs/airflow3/.ready .envs/airflow2/.ready
+packages: dist
 	$(MAKE) --no-print-directory --jobs 2 .envs/wheel/.ready .envs/environment.tar.gz
-	$(RUN) pytest -m slow
+
+test-platforms: java packages .envs/airflow3/.ready
+	$(RUN) pytest -m "slow and not bulk"
 
 # Each Airflow needs its own environment: its Spark provider brings pyspark-client, which clashes with pyspark.
 .envs/airflow%/.ready: .ci/airflow%.lock

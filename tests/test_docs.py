@@ -65,7 +65,7 @@ def save_files(spark, tmp_path, monkeypatch):
     return save
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_of_log_gives_the_value_it_states(save_files, tmp_path, shape):
     save_files(SHAPES[shape])
@@ -81,8 +81,14 @@ def test_the_personalize_comparison(save_files, capsys):
     assert re.search(r"new against old.*mrr@25 +\+0.2500", capsys.readouterr().out, re.DOTALL)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", ["README", "splitting", "results", "custom_metrics", "shadows"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README",
+        "splitting",
+        *(pytest.param(page, marks=pytest.mark.bulk) for page in ("results", "custom_metrics", "shadows")),
+    ],
+)
 def test_python_examples_print_what_the_page_shows(spark, page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert {"result", "history"} & set(executed(page))
@@ -91,7 +97,7 @@ def test_python_examples_print_what_the_page_shows(spark, page, tmp_path, monkey
         assert " ".join(shown.split()) in printed
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 def test_the_recipes_for_latency_and_for_bins(spark, tmp_path):
     latency, bins = map(yaml.safe_load, blocks(TEXT["custom_metrics"], "yaml"))
     log = tmp_path / "log.csv"
@@ -118,6 +124,7 @@ def test_the_metric_of_the_guide_for_contributors_works(spark):
         del METRICS["jaccard"]
 
 
+@pytest.mark.bulk
 def test_the_metric_reference_has_each_metric_and_its_worked_example(spark):
     example = executed("metrics")
     frames = [example[name] for name in ("lists", "events", "history", "catalog")]
@@ -197,6 +204,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
+@pytest.mark.bulk
 def test_the_config_from_init_is_as_documented_and_runs_unedited(save_files, tmp_path, capsys):
     located = save_files(TEXT["logs"].partition("## Shapes")[0])
     first, second = (shlex.split(located(line))[1:] for line in blocks(TEXT["logs"], "sh")[0].splitlines())

@@ -67,7 +67,7 @@ def test_wrong_arguments(result, arguments, message):
         result.explain(*arguments)
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 def test_the_report_has_the_items_that_lost_and_no_user(result, tmp_path):
     result.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -76,7 +76,7 @@ def test_the_report_has_the_items_that_lost_and_no_user(result, tmp_path):
     assert "bob" not in section
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 def test_a_stored_night_keeps_its_items_and_a_period_has_none(spark, tmp_path):
     (tmp_path / "lists.csv").write_text("user_id,model,items\nu,old,71|72\nu,new,73|72\nv,other,71\n")
     pairs(u="71", v="71").to_csv(tmp_path / "events.csv", index=False)

@@ -2,6 +2,8 @@ import pytest
 
 from tests.cases.support import CASES, check
 
+pytestmark = pytest.mark.bulk
+
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_real_log_is_read_rightly_or_refused(spark, tmp_path, name):

@@ -100,6 +100,7 @@ def test_a_changed_definition_starts_a_new_series_and_says_so(shop):
     assert stored(shop, "metrics").definition.nunique() == 2
 
 
+@pytest.mark.bulk
 def test_a_period_repeats_warnings_about_the_data_and_no_others(shop, tmp_path):
     config = yaml.safe_load((shop.folder / "job.yaml").read_text())
     config["output"] = shutil.copytree(shop.results, tmp_path / "results")
@@ -113,6 +114,7 @@ def test_a_period_repeats_warnings_about_the_data_and_no_others(shop, tmp_path):
         assert warned(pooled, "2026-03-07", "The latest: Many ids are blank.")
 
 
+@pytest.mark.bulk
 def test_a_rerun_that_would_drop_a_metric_needs_replace(shop, tmp_path):
     results = shutil.copytree(shop.results, tmp_path / "results")
     flags = [*shop.evaluate, "2026-03-01", "--output", results, "--metrics", "map@5", "--set", "gates=[]"]
@@ -143,6 +145,7 @@ def hostile(tmp_path):
     return names, [*flags, "--set", "evaluate.segments=country", "--set", f"evaluate.baseline={names[0]}"]
 
 
+@pytest.mark.bulk
 def test_names_stay_text_in_the_terminal_and_in_csv(hostile):
     names, flags = hostile
     assert "<b>[red]'$x$\"\\x1b[2J against =1+1" in command(*flags).out
@@ -150,6 +153,7 @@ def test_names_stay_text_in_the_terminal_and_in_csv(hostile):
     assert {row["model"] for row in rows} == {"'=1+1", names[1]}
 
 
+@pytest.mark.bulk
 def test_json_and_personalize_formats(shop, tmp_path):
     flags = ["evaluate", "--recommendations", f"mine={shop.folder}/2026-03-05.parquet", "--metrics", "mrr@5"]
     flags += ["--interactions", shop.folder / "events.parquet", "--format"]
@@ -167,6 +171,7 @@ def test_json_and_personalize_formats(shop, tmp_path):
     assert set(pd.read_parquet(tmp_path / "item_exposure").k) == {5}
 
 
+@pytest.mark.bulk
 def test_the_personalize_format_shuffles_the_baselines_lists(tmp_path):
     pd.concat([lists(u="z").assign(model="new"), lists(u="a").assign(model="old")]).to_parquet(tmp_path / "r")
     pairs(u="a").to_parquet(tmp_path / "i")

@@ -61,7 +61,7 @@ def test_of_lists_shown_at_one_time_the_higher_slot_wins_and_never_a_name():
     assert (a, b, c + d) == (1, 1, pytest.approx(1)) and 0.35 < c < 0.65
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 def test_a_bot_with_100000_events_and_10000_lists(spark):
     served = spark.range(10_000).selectExpr("0 user_id", "id request_id", "array(-1, id) items", "60 * id timestamp")
     events = spark.range(100_000).selectExpr("0 user_id", "id div 10 item_id", "6 * id timestamp")
@@ -69,7 +69,7 @@ def test_a_bot_with_100000_events_and_10000_lists(spark):
     assert (values(result), values(result, column="n")) == ({"mrr": 0.5}, {"mrr": 10_000})
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_times_are_utc_unless_they_carry_a_zone():
     spellings = [
         "2026-03-01T12:00:05Z",

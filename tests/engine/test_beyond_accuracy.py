@@ -8,7 +8,7 @@ from chispa import assert_approx_df_equality
 from recmetrics_spark import evaluate
 from tests.support import by_model, counts, evaluated, lists, pairs, table, values, warned
 
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.bulk]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,6 @@ def test_reference_models():
     assert values(result, "random")["precision@4"] == 3 / 8  # all four items, each once
 
 
-@pytest.mark.slow
 def test_the_random_reference_follows_its_seed_and_not_the_partitions(setting):
     users = {f"u{number}": "0" for number in range(200)}
     catalog = table("item_id", *((str(number),) for number in range(100)))

@@ -8,8 +8,10 @@ from recmetrics_spark.config.dates import today
 from recmetrics_spark.store.results import ResultStore
 from recmetrics_spark.tables import FIRST_SLOT
 
+pytestmark = pytest.mark.bulk
 
-@pytest.mark.portable
+
+@pytest.mark.oldest
 def test_counts_by_segment_and_the_leading_items(spark, tmp_path):
     served = [("a", "u", "xyz"), ("a", "v", "x"), ("a", "w", "yx"), ("a", "e", ""), ("b", "u", "zyx")]
     lists = pd.DataFrame([(model, user, list(items)) for model, user, items in served])

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import by_model, counts, evaluated, lists, pairs, table, values
 
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.bulk]
 
 
 @pytest.mark.oldest

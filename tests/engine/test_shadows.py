@@ -10,6 +10,7 @@ from recmetrics_spark.config.needs import missing_inputs
 from recmetrics_spark.config.options import Options
 from tests.support import by_model, counts, evaluated, lists, pairs, table, values, warned
 
+pytestmark = pytest.mark.bulk
 LIVE = table(
     "user_id item_id position propensity",
     *[("ann", "a", 1, 0.5), ("ann", "b", 2, 0.25), ("ann", "c", 3, 0.125)],
@@ -20,7 +21,7 @@ SHADOW = lists(ann="c b new", bob="a", dan="a").assign(propensity=-1)
 GRADES = table("user_id item_id relevance", ("ann", "b", 1), ("ann", "c", 2), ("cat", "a", 1))
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 @pytest.mark.parametrize("shape", ["rows", "arrays"])
 def test_each_estimator_by_hand(spark, shape):
     arrays = LIVE.groupby("user_id", as_index=False).agg(items=("item_id", list), propensity=("propensity", list))
@@ -104,7 +105,6 @@ def test_reward_finds_the_better_reranker_that_ndcg_puts_behind(spark):
     assert len(result.warnings) == 1, "only NDCG's bias"
 
 
-@pytest.mark.slow
 def test_the_uniform_policy_on_the_open_bandit_log(spark, shared_data):
     def log(name):
         rows = pd.read_csv(shared_data / "open-bandit" / name).rename(columns={"propensity_score": "propensity"})

@@ -4,10 +4,11 @@ import pytest
 from recmetrics_spark import ConfigError, evaluate
 from tests.support import by_model, evaluated, lists, pairs, values
 
+pytestmark = pytest.mark.bulk
 USERS = 600
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_shuffled_deals_the_baselines_items_to_its_slots(spark):
     # The arm `live` has the even users, and fills the slots 1, 2 and 4. Everyone clicks the top item.
     shown = pd.DataFrame(

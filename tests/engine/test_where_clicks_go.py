@@ -14,7 +14,7 @@ HISTORY = pairs(ann="a", bob="a b", cat="a")
 CATALOG = table("item_id Brand", ("a", "<x>|2.0"), ("b", "<x>"), ("c", None), ("d", "deep"))
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_slots_and_item_groups(spark, tmp_path):
     result = evaluated(SHOWN, CLICKS, HISTORY, CATALOG, metrics=["ctr@1", "ctr@3"], item_groups=["brand", "Popularity"])
     assert result.slots.to_numpy().tolist() == [

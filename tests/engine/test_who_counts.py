@@ -5,6 +5,8 @@ import pytest
 from recmetrics_spark import InputError, run
 from tests.support import by_model, evaluated, lists, pairs, values
 
+pytestmark = pytest.mark.bulk
+
 
 def test_a_references_ctr_leaves_out_units_that_only_a_click_made_known(spark):
     result = evaluated(lists(u1="a"), pairs(u1="c", u2="b"), pairs(u3="b"), metrics="ctr@1", references="popular")

@@ -10,7 +10,7 @@ from recmetrics_spark.inference.broken_nights import lopsided_dates
 from recmetrics_spark.inference.experiment import experiment_rows
 from tests.inference.simulated_arms import DATES, DAYS, IS_WEEKEND, Effects, mornings
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.bulk
 
 ROUNDS = int(os.environ.get("SIMULATED_TESTS", "40"))
 HALVES, SMALL_ARM = (0.5, 0.5), (0.9, 0.1)

@@ -43,7 +43,7 @@ def test_a_metric_that_never_changes_for_a_user_is_not_adjusted_to_rounding_nois
     assert adjusted(arms) == [sums for sums, _ in arms]
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 @pytest.mark.parametrize("shares", [(0.5, 0.5), (0.9, 0.1)])
 @pytest.mark.parametrize("new_share", [0, 1 / 3])
 @pytest.mark.parametrize("metric", ["revenue", "ctr"])
@@ -61,6 +61,7 @@ def noise(metric, **settings):
     return np.mean([(row["std_error"] / row["baseline_value"]) ** 2 for row, _ in map(experiment_rows, last)])
 
 
+@pytest.mark.bulk
 def test_cuped_and_the_cap_save_users():
     plain = noise("revenue", cap=None, cuped=False)
     saved = {
@@ -73,7 +74,7 @@ def test_cuped_and_the_cap_save_users():
     assert saved["CUPED on CTR"] > 0.2 and saved["both on revenue"] > saved["the cap on revenue"] > 0.4
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 def test_equal_rankers_decide_in_at_most_one_interleaving_test_in_twenty():
     random = np.random.default_rng(1)
     said = [{credit_row(duel)["decision"] for duel in duels(random)} for _ in range(ROUNDS)]
@@ -106,7 +107,7 @@ def test_the_relative_interval_of_credit_ends_where_the_paired_test_does():
         assert abs(mean) / np.sqrt(variance) == pytest.approx(critical_value)
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 def test_interleaving_needs_far_fewer_users_than_an_ab_test_of_the_same_rankers():
     random, users = np.random.default_rng(1), 2_000
     rows = [credit_row(list(duels(random, BETTER, users))[-1]) for _ in range(ROUNDS)]

@@ -88,7 +88,7 @@ def all_readable(spark, tmp_path_factory):
     return run_on(sources, folder)
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 @pytest.mark.parametrize("name", READABLE)
 def test_the_result_is_that_of_the_clean_file(all_readable, name):
     assert values(all_readable, name) == {"mrr": MRR}
@@ -127,7 +127,7 @@ def test_a_broken_line_is_a_counted_bad_row(tmp_path):
     assert (values(result), counts(result)["malformed_line"]) == ({"mrr": MRR}, 1)
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_nights_are_picked_by_placeholder_range_pattern_or_filter(tmp_path):
     for day, item in [("02-28", "early"), ("03-01", "a"), ("03-02", "b"), ("03-03", NEXT)]:
         written(tmp_path / f"logs/dt=2026-{day}/user_id=007/part.csv", "item_id,score\nother,1\n")

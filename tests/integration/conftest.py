@@ -37,7 +37,9 @@ QUIET = [
 def demo(tmp_path_factory):
     """The folder that the demo leaves, when run from a plain install of the wheel."""
     folder = tmp_path_factory.mktemp("anywhere")
-    finished([built(".envs/wheel/bin/recmetrics-spark"), "demo"], cwd=folder, env=bare_environment())
+    finished(
+        [built(".envs/wheel/bin/recmetrics-spark"), "demo"], cwd=folder, env=bare_environment(JAVA_TOOL_OPTIONS="")
+    )
     return folder / "demo"
 
 

@@ -125,6 +125,7 @@ def test_scheduled_manual_and_backfill_runs_evaluate_the_right_day(
     assert_same_as_demo(earlier_results, demo, GOOD_NIGHT)
 
 
+@pytest.mark.bulk
 @pytest.mark.parametrize("airflow", [2], indirect=True)
 def test_airflow_2_submits_the_same_days(airflow, tmp_path):
     """Only the choice of day differs from Airflow 3, so `true` stands in for spark-submit."""
@@ -151,6 +152,7 @@ def test_airflow_2_submits_the_same_days(airflow, tmp_path):
     assert {run: airflow.outcome(run) for run in days} == {run: (day, "success", None) for run, day in days.items()}
 
 
+@pytest.mark.bulk
 @pytest.mark.parametrize("airflow", [2, 3], indirect=True)
 def test_the_remote_dags_send_the_tested_requests_and_wait_for_them(airflow):
     databricks = databricks_job("serverless")

@@ -101,41 +101,49 @@ def step_command(request):
     return ["client" if word == "cluster" else word for word in arguments], {}  # there is no YARN here
 
 
-@pytest.mark.parametrize(
-    ("name", "command_of", "date", "code", "statuses"),
-    [
-        ("serverless", serverless_command, GOOD_NIGHT, 0, {"pass", "skipped"}),
-        ("step", step_command, BAD_NIGHT, 3, {"pass", "fail"}),
-    ],
-    ids=["serverless", "step"],
-)
-def test_the_command_line_runs_with_config_history_and_results_on_s3(
-    name, command_of, date, code, statuses, demo, config_for, libraries, platform, aws, tmp_path
-):
-    prefix = f"s3://{BUCKET}/{name}"
+@pytest.fixture
+def submit(config_for, libraries, platform, aws, tmp_path):
+    """Runs a request's command line with its config on S3. Returns what it printed, and the messages that it sent."""
+
+    def submit(name, command_of, date, code):
+        prefix = f"s3://{BUCKET}/{name}"
+        config = f"{config_for(f'{prefix}/results')}notify: ALERT_URL"
+        files.write_bytes(*files.filesystem_of(f"{prefix}/nightly.yaml"), config.encode())
+        # Spark fetches code through Hadoop's S3 connector, which the pyspark package lacks.
+        code_folder = shutil.copytree(CLUSTER_FILES, tmp_path / "code")
+        (code_folder / "environment.tar.gz").symlink_to(built(".envs/environment.tar.gz"))
+        arguments, variables = command_of(emr_request(name, PREFIX=prefix, DATE=str(date)))
+        arguments = [word.replace(f"{prefix}/code", str(code_folder)) for word in arguments]
+        # EMR unpacks the archive in the driver's working directory.
+        (tmp_path / re.search(r"\.tar\.gz#(\w+)", " ".join(arguments))[1]).symlink_to(libraries)
+        with webhook() as sent:
+            variables |= {name: os.environ[name] for name in ("ALERT_URL", "no_proxy")}
+            return finished([SPARK_SUBMIT, *arguments], code, cwd=tmp_path, env=platform | aws | variables), sent
+
+    return submit
+
+
+def test_the_serverless_command_line_looks_for_its_date_and_reports_missing_logs(submit):
+    printed, sent = submit("serverless", serverless_command, "2020-01-01", 2)
+    assert "dt=2020-01-01 does not exist" in printed
+    assert [each["type"] for each in sent] == ["failure"]
+
+
+def test_the_step_runs_with_config_history_and_results_on_s3(submit, demo, aws, tmp_path):
+    prefix = f"s3://{BUCKET}/step"
     output = f"{prefix}/results"
     s3, root = files.filesystem_of(output)
-    later = shutil.ignore_patterns(f"*{date}", f"*{BAD_NIGHT}")
-    earlier_results = shutil.copytree(demo / "results", tmp_path / "earlier", ignore=later)
-    fs.copy_files(str(earlier_results), root, destination_filesystem=s3)
-    files.write_bytes(s3, f"{BUCKET}/{name}/nightly.yaml", f"{config_for(output)}notify: ALERT_URL".encode())
-    # Spark fetches code through Hadoop's S3 connector, which the pyspark package lacks.
-    code_folder = shutil.copytree(CLUSTER_FILES, tmp_path / "code")
-    (code_folder / "environment.tar.gz").symlink_to(built(".envs/environment.tar.gz"))
-    arguments, variables = command_of(emr_request(name, PREFIX=prefix, DATE=str(date)))
-    arguments = [word.replace(f"{prefix}/code", str(code_folder)) for word in arguments]
-    # EMR unpacks the archive in the driver's working directory.
-    (tmp_path / re.search(r"\.tar\.gz#(\w+)", " ".join(arguments))[1]).symlink_to(libraries)
+    earlier = shutil.copytree(demo / "results", tmp_path / "earlier", ignore=shutil.ignore_patterns(f"*{BAD_NIGHT}"))
+    fs.copy_files(str(earlier), root, destination_filesystem=s3)
 
-    with webhook() as sent:
-        variables |= {name: os.environ[name] for name in ("ALERT_URL", "no_proxy")}
-        printed = finished([SPARK_SUBMIT, *arguments], code, cwd=tmp_path, env=platform | aws | variables)
+    printed, sent = submit("step", step_command, BAD_NIGHT, 3)
 
-    assert [each["type"] for each in sent] == ["failure"] * ("fail" in statuses)
-    assert_same_as_demo(output, demo, date)
-    assert gate_statuses(output, date) == statuses
-    assert set(pd.read_parquet(f"{root}/per_unit/run_date={date}", filesystem=s3).model) == {"current", "challenger"}
-    report = f"{output}/reports/{date}/report.html"
+    assert [each["type"] for each in sent] == ["failure"]
+    assert_same_as_demo(output, demo, BAD_NIGHT)
+    assert gate_statuses(output, BAD_NIGHT) == {"pass", "fail"}
+    per_unit = pd.read_parquet(f"{root}/per_unit/run_date={BAD_NIGHT}", filesystem=s3)
+    assert set(per_unit.model) == {"current", "challenger"}
+    report = f"{output}/reports/{BAD_NIGHT}/report.html"
     assert report in printed
     s3.delete_file(report.removeprefix("s3://"))
     rebuild = [built(".envs/wheel/bin/recmetrics-spark"), "report", "--config", f"{prefix}/nightly.yaml"]

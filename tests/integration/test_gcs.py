@@ -42,5 +42,6 @@ def test_a_rerun_replaces_its_date_and_all_dates_are_found():
     assert_published(store.location, DAY, "new")
 
 
+@pytest.mark.bulk
 def test_a_failed_rerun_loses_nothing():
     interrupt_each_step(f"gs://{BUCKET}/failed", fail_at, "old", itertools.count(5, 15))

@@ -21,10 +21,12 @@ def some_steps():
     return itertools.count(5, 9)
 
 
+@pytest.mark.bulk
 def test_a_failed_rerun_loses_nothing():
     interrupt_each_step(f"s3://{BUCKET}/failed", fail_at, "old", some_steps())
 
 
+@pytest.mark.bulk
 def test_a_run_that_stalls_leaves_a_later_one_whole():
     assert False in overlap_at_each_step(f"s3://{BUCKET}/one-date", DAY, some_steps(), WRITES)
 

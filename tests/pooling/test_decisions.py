@@ -8,7 +8,7 @@ import pytest
 
 from recmetrics_spark import period, run
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.bulk
 
 
 def date(day):
@@ -57,7 +57,6 @@ def said(result, arm="B"):
     return f"{row.decision}: {row.reason}"
 
 
-@pytest.mark.portable
 def test_lists_are_not_users_and_a_skipped_date_need_not_be_run(spark, tmp_path):
     arms = {"A": (30, 2, 0), "B": (40, 2, 0), "C": (20, 2, 0), "D": (54, 1, 1), "E": (24, 4, 0)}
     write_night(tmp_path, 2, **{arm: (2000, *rest) for arm, rest in arms.items()})

@@ -9,7 +9,7 @@ from scipy import stats
 
 from recmetrics_spark import InputError, run
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.bulk
 
 DATES = ["2026-03-01", "2026-03-02", "2026-03-03"]
 TEAMS = {"column": "team", "baseline": "old", "challenger": "new"}
@@ -60,7 +60,7 @@ def shop(spark, tmp_path_factory):
     return SimpleNamespace(config=config, by_item=by_item, results=results, rows=rows)
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_credit_is_over_whole_lists_and_each_user_once(shop):
     credit = shop.rows.groupby("user_id").credit.sum()
     (row,) = shop.results[1].experiment.itertuples()

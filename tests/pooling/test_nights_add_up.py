@@ -57,7 +57,7 @@ def by_date(rows, nights, folder):
     return f"{folder}/dt={{date}}"
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 @pytest.mark.parametrize(("seed", "kind"), list(enumerate(OPTIONS)))
 def test_random_logs_cut_into_nights_give_one_evaluation(tmp_path, seed, kind):
     (lists, events), random = random_logs(seed), np.random.default_rng(seed)
@@ -103,6 +103,7 @@ def ran(config, day):
         return result
 
 
+@pytest.mark.bulk
 def test_an_order_after_midnight_counts_once_and_a_night_that_ran_too_early_says_so(tmp_path):
     heads = "user_id,request_id,items,timestamp", "user_id,item_id,amount,timestamp"
     lists, events = ({"path": tmp_path / name, "filter": "dt = '{date}'"} for name in "ri")
@@ -133,6 +134,7 @@ def test_an_order_after_midnight_is_found_in_the_next_dates_table(spark, tmp_pat
     assert values(ran(config, DAYS[0])) == {"precision": 1}
 
 
+@pytest.mark.bulk
 def test_a_list_that_two_nights_read_is_refused_and_one_served_again_is_not(tmp_path):
     for day, item in zip(DAYS, "azz", strict=True):
         write(tmp_path / f"r/dt={day}/p.csv", "user_id,items", "u,a|b")
@@ -147,6 +149,7 @@ def test_a_list_that_two_nights_read_is_refused_and_one_served_again_is_not(tmp_
         period(config, DAYS[0], DAYS[2])
 
 
+@pytest.mark.bulk
 def test_nights_that_other_columns_graded_are_neither_pooled_nor_compared(tmp_path):
     config = job(tmp_path / "out", f"{tmp_path}/r/{{date}}.csv", None)
     sources = [{"columns": {"relevance": "clicked"}}, {"select": ["*", "int(bought) as relevance"]}]

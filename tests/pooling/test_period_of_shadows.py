@@ -7,6 +7,7 @@ import pytest
 from recmetrics_spark import period, run
 from tests.support import evaluated
 
+pytestmark = pytest.mark.bulk
 DATES = ["2026-03-01", "2026-03-02"]
 OPTIONS = {
     "unit": ["user_id", "request_id"],
@@ -29,7 +30,6 @@ def simulated_night(random, date):
     return pd.concat([live, shadow]).assign(propensity=[[0.25] * 3] * 200), clicks
 
 
-@pytest.mark.slow
 def test_reward_and_its_weights_add_up_over_nights(spark, tmp_path):
     random = np.random.default_rng(3)
     nights = [simulated_night(random, date) for date in DATES]

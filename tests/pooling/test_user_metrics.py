@@ -9,7 +9,7 @@ import pytest
 from recmetrics_spark import ConfigError, InputError, period, run
 from tests.support import warned
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.bulk
 
 DATES = ["2026-02-28", "2026-03-01", "2026-03-02"]
 USERS = 1500
@@ -110,7 +110,7 @@ COLUMNS = {
 }
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_every_metric_is_over_the_assigned_users_from_their_entry_and_after_cuped(shop):
     table = shop.last.experiment
     assert list(table.role) == ["metric", "guardrail", "guardrail", "info", "check"]

@@ -6,13 +6,13 @@ import yaml
 from recmetrics_spark import ConfigError, InputError
 from tests.support import by_model, counts, evaluated, lists, pairs, table, values
 
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.bulk]
 
 NOON = 1_772_366_400
 REVENUE = dict(population="served", custom_metrics={"revenue": "sum(interactions.amount)"}, metrics="revenue")
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_only_rows_that_are_alike_and_have_a_time_or_an_id_are_copies():
     events = table(
         "user_id order_id timestamp note",
@@ -35,7 +35,7 @@ def test_in_one_table_a_reference_gets_an_amount_once():
     assert by_model(result, "revenue") == {"a": 30, "b": 30, "ideal": 30}
 
 
-@pytest.mark.portable
+@pytest.mark.oldest
 def test_an_event_counts_only_for_the_lists_that_came_before_it():
     users = {
         "between": NOON + 601,

@@ -5,7 +5,7 @@ import pytest
 from recmetrics_spark import InputError, evaluate
 from tests.support import by_model, counts, evaluated, lists, pairs, table, values, warned
 
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.bulk]
 
 SERVED = dict(population="served", metrics="hit_rate")
 

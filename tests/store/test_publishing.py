@@ -195,14 +195,14 @@ def overlap_at_each_step(folder, rival_date, steps, operations):
     return outcomes
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 @pytest.mark.parametrize("earlier", [None, "old"], ids=["first run", "rerun"])
 @pytest.mark.parametrize("interrupt", [fail_at, press_ctrl_c_at, kill_at])
 def test_an_interrupted_run_loses_nothing(tmp_path, interrupt, earlier):
     interrupt_each_step(tmp_path, interrupt, earlier, itertools.count())
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 @pytest.mark.parametrize(("rival_date", "outcomes"), [(DAY, {True, False}), (AFTER, {True})])
 def test_a_rival_at_any_step_corrupts_nothing(tmp_path, rival_date, outcomes):
     operations = (*WRITES, "get_file_info", "open_input_stream")
@@ -242,7 +242,7 @@ def test_a_run_outlasts_a_rival_that_deletes_the_same_forerunner(tmp_path):
     assert forerunner not in store.run_folders(DAY)
 
 
-@pytest.mark.slow
+@pytest.mark.bulk
 @pytest.mark.parametrize("dates", [[DAY, DAY, DAY], [BEFORE, DAY, AFTER]], ids=["one date", "three dates"])
 def test_racing_processes_leave_whole_results(tmp_path, dates):
     with processes().Pool(3) as pool:

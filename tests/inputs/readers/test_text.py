@@ -7,7 +7,7 @@ import pytest
 from recmetrics_spark import InputError
 from tests.inputs.readers.support import read, read_all, showing, write
 
-pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.portable]
+pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.oldest]
 
 
 def records(*items, **others):
