@@ -30,7 +30,7 @@ test-integration: environments packages
 	$(MAKE) --no-print-directory --jobs 2 test-bulk test-with-java
 
 test-with-java:
-	$(MAKE) --no-print-directory --jobs 1 test-oldest test-connect test-sail test-platforms
+	$(MAKE) --no-print-directory --jobs 1 test-platforms test-sail test-oldest test-connect
 
 test-bulk: environments .venv/.dev
 	.envs/sail/bin/python -m pytest --spark sail -m bulk --ignore tests/integration

@@ -69,7 +69,6 @@ def test_a_bot_with_100000_events_and_10000_lists(spark):
     assert (values(result), values(result, column="n")) == ({"mrr": 0.5}, {"mrr": 10_000})
 
 
-@pytest.mark.oldest
 def test_times_are_utc_unless_they_carry_a_zone():
     spellings = [
         "2026-03-01T12:00:05Z",

@@ -37,7 +37,6 @@ def test_default_metrics_follow_the_inputs():
     assert everything == accuracy | {"coverage", "novelty", "diversity", "serendipity"}
 
 
-@pytest.mark.oldest
 def test_large_tables(spark):
     history = pairs(u="a b", v="a", w="a", x="c")
     with evaluate(lists(u="a b", v="b z"), pairs(u="b"), history, metrics=["mrr@1", "mrr@2", "coverage@2"]) as result:

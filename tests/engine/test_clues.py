@@ -11,7 +11,6 @@ from recmetrics_spark.tables import FIRST_SLOT
 pytestmark = pytest.mark.bulk
 
 
-@pytest.mark.oldest
 def test_counts_by_segment_and_the_leading_items(spark, tmp_path):
     served = [("a", "u", "xyz"), ("a", "v", "x"), ("a", "w", "yx"), ("a", "e", ""), ("b", "u", "zyx")]
     lists = pd.DataFrame([(model, user, list(items)) for model, user, items in served])

@@ -8,7 +8,6 @@ from tests.support import by_model, counts, evaluated, lists, pairs, table, valu
 pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.bulk]
 
 
-@pytest.mark.oldest
 def test_seen_items_are_dropped_and_only_their_gaps_close():
     def placed(order, *entries):
         return table(f"item_id {order}", *entries).assign(user_id="u")

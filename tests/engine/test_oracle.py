@@ -30,21 +30,22 @@ CUT = [
     *(f"{family}@{(3, 10)[(number + turn) % 2]}" for turn in (0, 1) for number, family in enumerate(FAMILIES)),
 ]
 WHOLE = [*NAMES, "ndcg(ideal=listed)@3", "ndcg(ideal=listed)", "ndcg@1", "diversity(distance=cosine)@5"]
-PORTABLE, OLDEST = [pytest.mark.portable, pytest.mark.bulk], [pytest.mark.oldest, pytest.mark.bulk]
 
 
 @pytest.mark.parametrize(
     ("seed", "order", "unit", "population", "as_id", "ansi", "partitions", "labels"),
     [
         (1, "score", "user_id", "truth", int, "true", "1", CUT[: len(FAMILIES) + 1]),
-        pytest.param(2, "score", "session_id", "served", str, "false", "3", WHOLE, marks=PORTABLE),
-        pytest.param(3, "position", "session_id", "truth", int, "false", "7", CUT[len(FAMILIES) + 1 :], marks=OLDEST),
-        (4, "rank", "user_id", "matched", str, "true", "3", WHOLE),
+        pytest.param(2, "score", "session_id", "served", str, "false", "3", WHOLE, marks=pytest.mark.portable),
+        pytest.param(
+            3, "position", "session_id", "truth", int, "false", "7", CUT[len(FAMILIES) + 1 :], marks=pytest.mark.bulk
+        ),
+        pytest.param(4, "rank", "user_id", "matched", str, "true", "3", WHOLE, marks=pytest.mark.bulk),
     ],
     ids=["score by user", "score by session", "position by session", "rank by user"],
 )
 def test_random_logs_match_the_oracle(spark, setting, seed, order, unit, population, as_id, ansi, partitions, labels):
-    if seed == 3:  # the others are interpreted, which is quicker on so few rows
+    if seed == 1:  # the others are interpreted, which is quicker on so few rows
         setting("spark.sql.codegen.wholeStage", "true")
         setting("spark.sql.codegen.factoryMode", "FALLBACK")
     setting("spark.sql.ansi.enabled", ansi)

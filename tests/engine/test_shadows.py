@@ -21,8 +21,7 @@ SHADOW = lists(ann="c b new", bob="a", dan="a").assign(propensity=-1)
 GRADES = table("user_id item_id relevance", ("ann", "b", 1), ("ann", "c", 2), ("cat", "a", 1))
 
 
-@pytest.mark.oldest
-@pytest.mark.parametrize("shape", ["rows", "arrays"])
+@pytest.mark.parametrize("shape", [pytest.param("rows", marks=pytest.mark.oldest), "arrays"])
 def test_each_estimator_by_hand(spark, shape):
     arrays = LIVE.groupby("user_id", as_index=False).agg(items=("item_id", list), propensity=("propensity", list))
     # The shadow is taken over Ann and Bob: it has no list for Cat, and Dan was shown nothing.

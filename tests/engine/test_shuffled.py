@@ -8,7 +8,6 @@ pytestmark = pytest.mark.bulk
 USERS = 600
 
 
-@pytest.mark.oldest
 def test_shuffled_deals_the_baselines_items_to_its_slots(spark):
     # The arm `live` has the even users, and fills the slots 1, 2 and 4. Everyone clicks the top item.
     shown = pd.DataFrame(

@@ -78,7 +78,6 @@ def test_holm_runs_within_one_model_pair(designs):
     assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
 
 
-@pytest.mark.oldest
 def test_errors_are_clustered_by_user_as_in_statsmodels(spark):
     random = np.random.default_rng(2)
     sessions = pd.DataFrame({"session_id": range(SESSIONS), "user_id": random.integers(15, size=SESSIONS)})
@@ -187,7 +186,6 @@ def test_the_interval_of_a_ratio_covers_95_when_users_differ_widely_in_activity(
     assert covered / rounds == pytest.approx(0.95, abs=0.02)
 
 
-@pytest.mark.oldest
 def test_no_variance_gets_an_exact_test_and_intervals_keep_to_the_range(spark):
     def arm(model, users, grades):
         return pd.DataFrame(

@@ -7,7 +7,7 @@ from tests.support import counts, evaluated, lists, pairs, table, values
 pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.bulk]
 
 
-@pytest.mark.parametrize("unit", ["request_id", pytest.param(["user_id", "request_id"], marks=pytest.mark.oldest)])
+@pytest.mark.parametrize("unit", ["request_id", ["user_id", "request_id"]])
 def test_each_anonymous_request_is_a_user_with_no_history(unit):
     users = ["NA", "NA", None, "0.0", "u", "u"]
     shown = table("request_id user_id", *enumerate(users)).assign(items="a|b")

@@ -127,7 +127,6 @@ def test_a_broken_line_is_a_counted_bad_row(tmp_path):
     assert (values(result), counts(result)["malformed_line"]) == ({"mrr": MRR}, 1)
 
 
-@pytest.mark.oldest
 def test_nights_are_picked_by_placeholder_range_pattern_or_filter(tmp_path):
     for day, item in [("02-28", "early"), ("03-01", "a"), ("03-02", "b"), ("03-03", NEXT)]:
         written(tmp_path / f"logs/dt=2026-{day}/user_id=007/part.csv", "item_id,score\nother,1\n")

@@ -21,7 +21,6 @@ def json_lines(path, *rows):
     return path
 
 
-@pytest.mark.oldest
 def test_one_impression_table_from_the_catalog_serves_as_both_inputs(spark):
     rows = [("s1", "a", 1, False, 1), ("s1", "b", 2, True, 1), ("s2", "a", 1, False, 1), ("s3", "a", 1, True, 2)]
     spark.createDataFrame(rows, ["session_id", "sku", "position", "click", "day"]).createOrReplaceTempView(
@@ -74,7 +73,6 @@ def test_a_source_that_does_not_fit_its_file_is_refused(tmp_path, keys, error, m
         job({}, recommendations=source, interactions=source)
 
 
-@pytest.mark.oldest
 def test_personalize_batch_output_with_its_own_csv_files(tmp_path):
     json_lines(
         tmp_path / "batch/users.json.out",

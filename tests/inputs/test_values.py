@@ -70,7 +70,6 @@ def test_lists_in_text(spark, setting, ansi):
     assert read(spark, LISTS, TEXT.array) == LISTS
 
 
-@pytest.mark.oldest
 def test_a_sources_separator_holds_for_all_its_lists(spark, tmp_path):
     lists = {" ": ["a  b"], ".'": ["a.'b"], ",": ["a,b", "['c', 'd']"], ";": ["a;b", "[c;d]"]}
     sources = {}
@@ -93,14 +92,12 @@ def test_minutes_are_no_months():
         validated(Source, {"path": "log", "time_format": "dd/mm/yyyy"})
 
 
-@pytest.mark.oldest
 def test_points_mark_thousands_under_decimal_commas(spark, tmp_path):
     log = "item_id;amount;share;items\n1.200;1.200;0.95;1,2\n1.300;1.950,5;0,5;3\nx;-1 000 000;2;4\n"
     source = showing("item_id", "amount", "share", "items", path=write(tmp_path, {"a.csv": log}), decimal=",")
     assert read_all({"m": source}).items["m"] == ["1.200 1200 0.95 1,2", "1.300 1950.5 0.5 3", "x -1000000 2 4"]
 
 
-@pytest.mark.oldest
 def test_a_sign_tells_events_apart_and_dates_read_as_epochs_are_named(spark):
     grades = {"1": 1, "2.0": 10, "-2": 100, "A": 1000, "add_to_cart": 10_000, "12": 100_000}
     events = ["-1", "+1", "2", "-2.0", "A-", "a", "Add-To Cart", "1-2"]

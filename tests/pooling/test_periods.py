@@ -18,7 +18,7 @@ from recmetrics_spark.store.results import ResultStore
 from tests.store.test_stored_format import STORED
 from tests.support import evaluated
 
-pytestmark = [pytest.mark.portable, pytest.mark.bulk]
+pytestmark = [pytest.mark.oldest, pytest.mark.bulk]
 
 DATES = ["2026-03-01", "2026-03-02"]
 CHANCES = {"control": 0.5, "better": 0.85, "worse": 0.15}

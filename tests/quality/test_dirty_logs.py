@@ -14,7 +14,6 @@ pytestmark = pytest.mark.usefixtures("spark")
 SCORED = "user_id item_id score"
 
 
-@pytest.mark.oldest
 def test_oddities_of_lists_are_counted():
     recommendations = table(
         SCORED,
@@ -111,7 +110,6 @@ def test_the_order_comes_from_position_then_rank_then_score():
     assert by_model(result, "mrr") == {"position": 1 / 4, "rank": 1 / 2, "score": 1}
 
 
-@pytest.mark.oldest
 def test_ids_are_labels_whatever_their_type():
     shown = {"int": 7, "float": 7.0, "text": " 7", "pandas": "7.0", "decimal": Decimal("7.00"), "zeros": "007"}
     models = {name: table("USER_ID itemId Score", (1, item, 1.0)) for name, item in shown.items()}
@@ -120,7 +118,6 @@ def test_ids_are_labels_whatever_their_type():
     assert warned(result, "'zeros'", "no item id is in common")
 
 
-@pytest.mark.oldest
 @pytest.mark.parametrize(
     ("relevance", "gain", "ansi"),
     [("rating > 3", 2, "true"), ("rating > 3", 2, "false"), ("least(Rating - 3, 1.5)", 2, "true"), (1, 3, "true")],
@@ -131,7 +128,6 @@ def test_expressions_see_numbers_in_text_columns(setting, relevance, gain, ansi)
     assert values(evaluated(lists(u="a b c"), ratings, metrics="cg", relevance=relevance)) == {"cg": gain}
 
 
-@pytest.mark.oldest
 def test_events_take_their_best_grade_and_unknown_ones_are_named():
     events = [("a", "click"), ("a", "ORDER"), ("b", "Add To Cart"), ("c", "view"), ("d", "wish"), ("d", "wish")]
     interactions = table("item_id event_type", *events).assign(user_id="u")
@@ -182,7 +178,6 @@ def test_arms_of_an_experiment_need_the_population_served():
     assert warned(evaluated(arms, events, metrics="mrr", population="matched", baseline="a"), "fewer clicks")
 
 
-@pytest.mark.oldest
 def test_segments_come_from_users_first_and_add_up():
     recommendations = lists(u="a", v="b", w="a").assign(country="ignored")
     users = table("user_id country", ("u", "NO"), ("u", "DE"), ("v", "NO"))
@@ -207,7 +202,6 @@ def test_too_many_models_or_segment_values_are_refused():
         evaluated(many.drop(columns="model"), many, segments="user_id")
 
 
-@pytest.mark.oldest
 def test_one_run_names_all_the_problems_of_a_plain_ab_log():
     rows = [(arm, f"{arm}{user}", request, f"i{request}{place}", place, 0)
             for arm in "ab" for user in range(3) for request in range(2) for place in range(2)]  # fmt: skip

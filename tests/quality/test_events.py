@@ -35,7 +35,6 @@ def test_in_one_table_a_reference_gets_an_amount_once():
     assert by_model(result, "revenue") == {"a": 30, "b": 30, "ideal": 30}
 
 
-@pytest.mark.oldest
 def test_an_event_counts_only_for_the_lists_that_came_before_it():
     users = {
         "between": NOON + 601,

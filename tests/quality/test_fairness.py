@@ -10,7 +10,6 @@ pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.bulk]
 SERVED = dict(population="served", metrics="hit_rate")
 
 
-@pytest.mark.oldest
 def test_a_click_in_one_impression_table_belongs_to_its_own_arm():
     rows = [("a", "s", "x", 1, "0"), ("b", "s", "x", 1, "1"), ("a", "t", "x", 1, "0"), ("a", "t", "y", None, "1")]
     log = table("model session_id item_id position click", *rows, ("a", "u", "x", 1, "?"), ("b", "t", "y", 1, "0"))

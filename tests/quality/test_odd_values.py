@@ -41,7 +41,6 @@ def test_ranks_with_large_uneven_gaps_are_taken_for_positions_in_a_warning():
     assert {model for model in ranks if warned(result, repr(model), "position: rank")} == {"among all", "alone"}
 
 
-@pytest.mark.oldest
 def test_placeholders_and_lost_zeros_are_named():
     shown = table("session_id user_id items", ("07", "NA", ["0111", "1222"]), ("12", "u", ["NULL", "1222"]))
     result = evaluated(
@@ -61,7 +60,6 @@ def test_a_joined_list_is_no_item_and_a_title_is_no_list():
     assert (values(result), result.warnings) == ({"mrr": 1}, [])
 
 
-@pytest.mark.oldest
 def test_entries_of_an_array_are_read_like_any_id():
     shown = table("user_id items", ("u", [" a", None, "", "7.0"]), ("v", ["b", "b", "7"]), ("v", ["b", "b", "7"]))
     result = evaluated(shown, pairs(u="a 7", v="7"), metrics=["map", "precision"], max_bad_share=0.5)

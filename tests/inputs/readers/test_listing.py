@@ -13,7 +13,7 @@ from recmetrics_spark.inputs.sources import SourceReader
 from recmetrics_spark.spark.caching import Cache
 from tests.inputs.readers.support import columns, read, read_all, write
 
-pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.portable]
+pytestmark = pytest.mark.usefixtures("spark")
 
 MARKERS = dict.fromkeys(["_SUCCESS", "._SUCCESS.crc", "_committed_12", "_started_12", "dt=1_$folder$"], "")
 HIDDEN = [".part.json.gz", "_temporary/0/part.parquet", "a.csv._COPYING_"]
@@ -87,6 +87,7 @@ def test_a_name_is_taken_as_it_is_before_it_is_taken_as_a_pattern(found):
     assert found.items["keyed [2]"] == ["b"]
 
 
+@pytest.mark.portable
 def test_files_that_only_spark_can_reach_are_read_alike(tmp_path, monkeypatch, setting):
     monkeypatch.setattr(paths, "on_this_machine", lambda file: None)
     setting("spark.sql.legacy.parquet.nanosAsLong", "false")

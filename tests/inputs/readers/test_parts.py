@@ -12,7 +12,7 @@ import pytest
 from recmetrics_spark import InputError
 from tests.inputs.readers.support import columns, read, read_all, showing, write
 
-pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.oldest]
+pytestmark = pytest.mark.usefixtures("spark")
 
 BIG = 2**53 + 1
 NOON = datetime.datetime(2026, 3, 1, 12)

@@ -7,7 +7,7 @@ import pytest
 from recmetrics_spark import InputError
 from tests.inputs.readers.support import read, read_all, showing, write
 
-pytestmark = [pytest.mark.usefixtures("spark"), pytest.mark.oldest]
+pytestmark = pytest.mark.usefixtures("spark")
 
 
 def records(*items, **others):
