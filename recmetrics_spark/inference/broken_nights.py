@@ -17,6 +17,8 @@ from recmetrics_spark.inference.sums import Sums
 LEAST_FACTOR = 1.5
 _LEVEL = 0.0002
 
+_IF_OVER = "If you ended the test before it decided, set its `end`."
+
 # By date and arm, sums over that night's users: y is their relevant events, and x their lists.
 Traffic = Mapping[datetime.date, Mapping[str, Sums]]
 
@@ -62,7 +64,7 @@ def lopsided_fault(traffic: Traffic, shares: Mapping[str, float], arm: str, base
             if name not in arms and share ** arms.get(other, Sums()).clusters < _LEVEL / len(traffic)
         ]
         if absent:
-            return f"On {spans(absent)}, {quoted([name])} has no lists. {mend_or_skip(absent)}"
+            return f"On {spans(absent)}, {quoted([name])} has no lists. {mend_or_skip(absent)} {_IF_OVER}"
     if dates := lopsided_dates(traffic, arm, baseline, len(shares) - 1):
         return (
             f"On {spans(dates)}, the events per list of {quoted([arm])} against {quoted([baseline])} are far from "

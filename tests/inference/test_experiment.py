@@ -289,7 +289,7 @@ def nights_of(*rates):
         ([(0.3, 0.15), (0.3, 0.33)], "invalid: On 2026-03-01, the events per list"),
         ([(0.3, 0.3), (0.3, 0), (0.3, 0.3), (0.3, 0.6), (0.3, 0.3)], "invalid: On 2026-03-02, 2026-03-04, the events"),
         ([(0.3, 0.9), (0.3, 0.3), (0.3, 0.9)], "invalid: On 2026-03-02, the events per list"),
-        ([(0.3, 0.3), (None, 0.3)], "invalid: On 2026-03-02, 'control' has no lists. Mend the logs"),
+        ([(0.3, 0.3), (None, 0.3)], "invalid: On 2026-03-02, 'control' has no lists. Mend the logs.*`end`"),
         ([(0.3, 0.9), (0.3, 0.9), (0.3, 0.7)], "ship: precision@10 is significantly better.$"),
         ([(0, 0), (0, 0)], "ship: precision@10 is significantly better.$"),
         ([(0.3, 0.3), (0.1, 0.1), (0.3, 0.3)], "ship: .* On 2026-03-02, both arms had far fewer events per list"),
