@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +22,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
+from recmetrics_spark.environment import environment_defaults
 from recmetrics_spark.errors import ConfigError, InputError
 
 log = logging.getLogger(__name__)
@@ -124,7 +125,7 @@ def _server(scratch: str, verbose: bool) -> Iterator[str]:
     from pysail.spark import SparkConnectServer
 
     own = {"SAIL_EXECUTION__CHECKPOINT__PATH": Path(scratch).as_uri(), "RUST_LOG": "info" if verbose else "off"}
-    with _environment(_SERVER_SETTINGS | own):
+    with environment_defaults(_SERVER_SETTINGS | own):  # read as it starts
         server = SparkConnectServer("127.0.0.1")
         server.start()
     try:
@@ -138,18 +139,6 @@ def _allow_deep_plans() -> None:
     from google._upb._message import SetAllowOversizeProtos
 
     SetAllowOversizeProtos(True)
-
-
-@contextmanager
-def _environment(settings: Mapping[str, str]) -> Iterator[None]:
-    """Sail reads its settings as it starts. The user's own win."""
-    added = {name: value for name, value in settings.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            del os.environ[name]
 
 
 def read_parquet(spark: SparkSession, files: Sequence[Path], schema: StructType, scratch: str) -> DataFrame:

@@ -2,14 +2,13 @@
 
 import datetime
 import logging
-import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from recmetrics_spark.config.secrets import without_credentials
+from recmetrics_spark.environment import environment_defaults
 from recmetrics_spark.names import short_digest
 from recmetrics_spark.tables import Night, is_overall
 
@@ -31,7 +30,7 @@ def log_night(
 ) -> None:
     """One run for each date and output. The results are stored by now, so any failure is only a warning."""
     try:
-        with _client_defaults():
+        with environment_defaults(_CLIENT_DEFAULTS):
             _replace_run(experiment, output, date, night, report, config)
     except Exception as error:
         is_missing = isinstance(error, ModuleNotFoundError) and error.name == "mlflow"
@@ -45,18 +44,6 @@ def metric_key(model: str, metric: str) -> str:
     plain = re.sub(r"^\.|[^\w.\- ]", "_", model)[:_LONGEST_MODEL_NAME]
     words = re.findall(r"[\w.\-]+", metric.replace("@", " at "))
     return f"{plain if plain == model else f'{plain}-{short_digest(model)}'}/{'_'.join(words)}"
-
-
-@contextmanager
-def _client_defaults() -> Iterator[None]:
-    """The client takes its settings only from the environment, which a notebook gets back as it was."""
-    unset = {name: value for name, value in _CLIENT_DEFAULTS.items() if name not in os.environ}
-    os.environ.update(unset)
-    try:
-        yield
-    finally:
-        for name in unset:
-            os.environ.pop(name, None)
 
 
 def _replace_run(
