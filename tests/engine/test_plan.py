@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 from pyspark.errors import PySparkException
 
-from benchmarks.shuffles import shuffles_of
 from recmetrics_spark import InputError, evaluate, run
 from recmetrics_spark.spark.caching import Cache
+from tests.engine.shuffles import shuffles_of
 from tests.support import evaluated, lists, pairs, table, values
 
 USERS, LENGTH = 200, 50
