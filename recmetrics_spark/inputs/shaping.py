@@ -12,10 +12,10 @@ from recmetrics_spark.inputs.causes import advice_in_sql
 from recmetrics_spark.inputs.decimals import with_decimal_points
 from recmetrics_spark.inputs.expressions import Typed, Typing, Value, parsed_for
 from recmetrics_spark.inputs.fields import DECLARED, SEPARATOR, UNTYPED, Field, Fields, described, replaced
-from recmetrics_spark.inputs.identity import WHOLE_ROW, row_hash
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.normalising import with_our_names
 from recmetrics_spark.inputs.readers.reading import Reading
+from recmetrics_spark.inputs.selecting import selected
 from recmetrics_spark.inputs.times import UNCLEAR_ZONE, TimeSpelling
 from recmetrics_spark.names import matching
 from recmetrics_spark.spark.failures import explained
@@ -83,16 +83,10 @@ def _selected(rows: DataFrame, reading: Reading) -> tuple[DataFrame, list[str]]:
     what, typing = f"{reading.where}: `select`", _typing(rows, reading)
     expressions = [typing.typed(parsed_for(reading.spark, sql, what, "raw")) for sql in reading.source.select]
     sqls = [each.sql for each in expressions] + [ERROR_LINE] * (ERROR_LINE in rows.columns)
-    sqls.append(f"{row_hash(rows)} as {WHOLE_ROW}")
     with explained(what, ConfigError):
-        selected = _analyzed(rows.selectExpr(*sqls))
-    # Of two columns with one name the later stays, so that ["*", "trim(sku) as sku"] mends one.
-    places = {name.lower(): (f"c{place}", name) for place, name in enumerate(selected.columns)}
-    if len(places) < len(selected.columns):
-        numbered = selected.toDF(*(f"c{place}" for place in range(len(selected.columns))))
-        selected = numbered.select(*(F.col(place).alias(name) for place, name in places.values()))
+        picked = _analyzed(selected(rows, sqls, reading.source.columns.get("timestamp", "timestamp")))
     losses = {field: value for each in expressions for field, value in each.losses.items()}
-    return selected, _unreadable(rows, losses, "`select`", reading)
+    return picked, _unreadable(rows, losses, "`select`", reading)
 
 
 def _spelling(source: Source) -> TimeSpelling:

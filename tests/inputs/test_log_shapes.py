@@ -32,6 +32,30 @@ def test_one_impression_table_from_the_catalog_serves_as_both_inputs(spark):
 
 
 @pytest.mark.oldest
+@pytest.mark.parametrize(
+    ("select", "revenue"),
+    [
+        (["*", "inline(lines)"], 25),
+        pytest.param(["user_id", "order_id", "explode(skus) as item_id", "10 as amount"], 30, marks=pytest.mark.bulk),
+        pytest.param(["user_id", "inline(events)"], 17, marks=pytest.mark.bulk),
+        pytest.param(["user_id", "order_id", "posexplode(skus) as (amount, item_id)"], 3, marks=pytest.mark.bulk),
+    ],
+)
+def test_the_events_that_a_select_makes_of_one_row_are_no_copies_of_each_other(tmp_path, select, revenue):
+    def bought(*amounts):
+        return [{"item_id": "a", "amount": amount} for amount in amounts]
+
+    order = {"user_id": "u", "order_id": 1, "skus": ["a"] * 3, "lines": bought(10, 10, 5)}
+    order["events"] = [event | {"ts": 1_772_366_400} for event in bought(10, 10, 7)]
+    result = job(
+        {"population": "served", "custom_metrics": {"revenue": "sum(interactions.amount)"}, "metrics": "revenue"},
+        recommendations=json_lines(tmp_path / "lists.jsonl", {"user_id": "u", "items": ["a"]}),
+        interactions={"path": json_lines(tmp_path / "twice.jsonl", order, order), "select": select},
+    )
+    assert values(result) == {"revenue": revenue}
+
+
+@pytest.mark.oldest
 def test_nested_events_with_their_own_time_spellings(tmp_path):
     served = tmp_path / "served.csv"
     served.write_text(
