@@ -1,6 +1,8 @@
 """Real data: trec_eval's own expected output, Personalize's samples and OTTO's sessions."""
 
 import json
+from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 import pytest
@@ -98,3 +100,19 @@ def test_otto_sessions_run_from_config_alone(shared_data):
         if later:
             expected.append(accuracy("ndcg@5", list(enumerate((event["aid"] for event in events[:5]), 1)), later))
     assert 0 < found == pytest.approx(sum(expected) / len(expected))
+
+
+@pytest.mark.slow
+def test_the_movielens_config_evaluates_most_popular_lists_straight_from_the_csv(shared_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "ml-latest-small").symlink_to(shared_data / "ml-latest-small")
+    liked = pd.read_csv("ml-latest-small/ratings.csv").query("rating > 3")
+    best = list(liked.query("timestamp < 1451606400").movieId.value_counts().index[:25])
+    truth = liked.query("timestamp >= 1451606400").groupby("userId").movieId.agg(list)
+    pd.DataFrame({"user_id": truth.index, "items": "|".join(map(str, best))}).to_csv("lists.csv")
+    with run(Path(__file__).parents[1] / "conf/movielens.yaml") as result:
+        found = values(result)
+    for label in ("ndcg@10", "precision@10", "mrr@25"):
+        expected = fmean(accuracy(label, list(enumerate(best, 1)), dict.fromkeys(films, 1)) for films in truth)
+        assert found[label] == pytest.approx(expected, abs=1e-9)
+    assert found["coverage@25"] == 25 / 9742
