@@ -100,7 +100,12 @@ def test_scheduled_manual_and_backfill_runs_evaluate_the_right_day(
     airflow, demo, earlier_results, config_for, libraries, tmp_path
 ):
     (tmp_path / "nightly.yaml").write_text(config_for(str(earlier_results)))
+    # The demo has logs for the backfill alone. For the other days, a stand-in fails as the job would.
+    stand_in = tmp_path / "spark-submit"
+    stand_in.write_text(f'#!/bin/sh\ncase "$*" in *{GOOD_NIGHT}*) exec {SPARK_SUBMIT} "$@";; esac\nexit 2\n')
+    stand_in.chmod(0o755)
     airflow.variables |= {
+        "PATH": os.pathsep.join([str(tmp_path), airflow.variables["PATH"]]),
         "AIRFLOW_VAR_RECMETRICS_CODE": str(CLUSTER_FILES),
         "AIRFLOW_VAR_RECMETRICS_CONFIG": str(tmp_path / "nightly.yaml"),
         "AIRFLOW_VAR_RECMETRICS_PYTHON": str(libraries / "bin/python"),
@@ -120,7 +125,7 @@ def test_scheduled_manual_and_backfill_runs_evaluate_the_right_day(
     (backfill,) = airflow.run_ids("backfill")
     assert airflow.outcome(backfill) == (GOOD_NIGHT, "success", None)
     assert airflow.outcome("with_date") == (NO_LOGS, "failed", "2")
-    for run in (scheduled, "without_date"):  # the demo has no logs of their day
+    for run in (scheduled, "without_date"):
         assert airflow.outcome(run) == (airflow.day_of(run, "run_after") - ONE_DAY, "failed", "2")
     assert_same_as_demo(earlier_results, demo, GOOD_NIGHT)
 
