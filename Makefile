@@ -3,7 +3,7 @@ PYTHON ?= python3
 # The oldest supported Python. The variable makes pyenv's shim work too.
 OLDEST_PYTHON ?= PYENV_VERSION=3.10 python3.10
 BIN := .venv/bin
-INSTALL := -m pip install --quiet --disable-pip-version-check
+INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
 # Activates the environment, and a Java that `make java` installed.
 RUN := PATH="$(CURDIR)/$(BIN):$$PATH" $(SHELL) -c \
 	'[ ! -d .java ] || export JAVA_HOME="$$PWD/.java/lib/jvm"; exec "$$@"' run
@@ -25,7 +25,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One Spark runs at a time. The tests that need no Java run beside it.
+# One Spark runs at a time. The tests that need no Java use what it leaves of the cores.
 test-integration: environments packages
 	$(MAKE) --no-print-directory --jobs 2 test-bulk test-with-java
 
@@ -33,8 +33,8 @@ test-with-java:
 	$(MAKE) --no-print-directory --jobs 1 test-platforms test-sail test-oldest test-connect
 
 test-bulk: environments .venv/.dev
-	.envs/sail/bin/python -m pytest --spark sail -m bulk --ignore tests/integration
-	$(RUN) pytest -m bulk tests/integration
+	nice .envs/sail/bin/python -m pytest --spark sail -m bulk --ignore tests/integration
+	$(RUN) nice pytest -m bulk tests/integration
 
 test-oldest: java .envs/oldest/.ready
 	$(RUN) .envs/oldest/bin/python -m pytest -m "portable or oldest" --ignore tests/integration

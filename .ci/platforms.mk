@@ -16,14 +16,14 @@ test-platforms: java packages .envs/airflow3/.ready
 # Each Airflow needs its own environment: its Spark provider brings pyspark-client, which clashes with pyspark.
 .envs/airflow%/.ready: .ci/airflow%.lock
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/python $(INSTALL) --no-compile --no-deps --requirement $<
+	$(@D)/bin/python $(INSTALL) --no-deps --requirement $<
 	@touch $@
 
 # A user's plain install. The version does not change with each build, hence the uninstall.
 .envs/wheel/.ready: $(wildcard dist/*.whl) requirements.lock
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip uninstall --quiet --quiet --yes recmetrics-spark
-	$(@D)/bin/python $(INSTALL) --no-compile --constraint requirements.lock dist/*.whl
+	$(@D)/bin/python $(INSTALL) --constraint requirements.lock dist/*.whl
 	@touch $@
 
 .envs/environment.tar.gz: conf/emr/pack_environment.sh .ci/build_dist.py pyproject.toml requirements.lock
