@@ -93,6 +93,7 @@ def test_a_rerun_replaces_its_date_and_is_not_its_own_history(shop):
     assert list(stored(shop, "metrics").value[:4]) == [1, 1, 1, 0.5]
 
 
+@pytest.mark.bulk
 def test_a_changed_definition_starts_a_new_series_and_says_so(shop):
     lists(u="b a").to_parquet(shop.folder / "2026-03-06.parquet")
     changed = command(*shop.evaluate, "2026-03-06", "--set", "evaluate.population=served")

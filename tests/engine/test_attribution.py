@@ -50,6 +50,7 @@ def test_random_streams_match_a_naive_oracle(seed):
     assert found == pytest.approx(expected)
 
 
+@pytest.mark.bulk
 def test_of_lists_shown_at_one_time_the_higher_slot_wins_and_never_a_name():
     users = range(200)
     shelves = {"a": ["x", "y"], "b": ["y", "x"], "c": ["z"], "d": ["z"]}
@@ -95,6 +96,7 @@ def test_times_are_utc_unless_they_carry_a_zone():
         (1_772_366_405, {"unit": OPTIONS["unit"]}, "set `attribution_window`"),
     ],
 )
+@pytest.mark.bulk
 def test_events_that_cannot_be_attributed_are_refused(time, options, message):
     served = table("user_id request_id items timestamp", ("u", 1, ["a"], 1_772_366_400))
     with pytest.raises(InputError, match=message):

@@ -88,6 +88,7 @@ def test_what_a_source_cannot_read_is_named_with_its_fix(tmp_path, value, keys, 
         read(tmp_path, **keys)
 
 
+@pytest.mark.bulk
 def test_the_advice_on_numbers_and_times_works_when_followed(tmp_path):
     log = "user_id;item_id;score;timestamp;day\nu;a;1,200;2026-03-01;01/03/2026\nu;b;NaN;none;28/02/2026\n"
     write(tmp_path, {"a.csv": log, "b.csv": "item_id;price\na;1.200\nb;0.95\n"})
@@ -105,6 +106,7 @@ def test_the_advice_on_numbers_and_times_works_when_followed(tmp_path):
     assert list(found.items.values()) == [["a"], ["a"], ["false", "true"], ["0.95", "1200"], ["0.95", "1.2"]]
 
 
+@pytest.mark.bulk
 def test_types_hold_in_relevance_a_popularity_filter_and_custom_metrics(tmp_path):
     files = {
         "r.csv": "user_id,items\nu,a|b\n",
@@ -135,6 +137,7 @@ def test_a_frame_is_refused_with_a_fix_that_needs_no_source():
     }
 
 
+@pytest.mark.bulk
 def test_least_of_a_missing_value_earns_nothing_and_a_popularity_filter_reads_times():
     events = table("user_id item_id seconds", ("u", "a", None), ("u", "b", 60.0), ("u", "c", 600.0))
     history = table("user_id item_id at", *((item, item, "2026/02/27") for item in "abcd"), ("d", "a", "2026/03/02"))

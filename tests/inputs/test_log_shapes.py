@@ -31,11 +31,10 @@ def test_one_impression_table_from_the_catalog_serves_as_both_inputs(spark):
     assert values(job(options, recommendations=source, interactions=source)) == {"mrr": 0.25}
 
 
-@pytest.mark.oldest
 @pytest.mark.parametrize(
     ("select", "revenue"),
     [
-        (["*", "inline(lines)"], 25),
+        pytest.param(["*", "inline(lines)"], 25, marks=pytest.mark.oldest),
         pytest.param(["user_id", "order_id", "explode(skus) as item_id", "10 as amount"], 30, marks=pytest.mark.bulk),
         pytest.param(["user_id", "inline(events)"], 17, marks=pytest.mark.bulk),
         pytest.param(["user_id", "order_id", "posexplode(skus) as (amount, item_id)"], 3, marks=pytest.mark.bulk),

@@ -37,6 +37,7 @@ def test_oddities_of_lists_are_counted():
     assert warned(result, "the item id, not the model, decides")
 
 
+@pytest.mark.bulk
 def test_the_units_of_another_arm_do_not_lack_a_list():
     arms = {"old": lists(u="a", v="a"), "new": lists(w="a")}
     result = evaluated(arms, pairs(u="a", v="a", w="a", unserved="a"), metrics="mrr@1", population="served")
@@ -44,6 +45,7 @@ def test_the_units_of_another_arm_do_not_lack_a_list():
     assert lacking[["model", "count", "total"]].to_numpy().tolist() == [["new", 1, 2], ["old", 1, 3]]
 
 
+@pytest.mark.bulk
 def test_the_warning_of_short_lists_names_a_fix_that_ends_it():
     recommendations, events = lists(u="a b"), pairs(u="b")
     assert warned(evaluated(recommendations, events, metrics="precision@3"), "set `metrics` to a K that they fill")
@@ -88,11 +90,13 @@ def test_bad_rows_are_left_out_and_counted_by_cause(setting, ansi):
         ("logs.csv", "To read files, use run"),
     ],
 )
+@pytest.mark.bulk
 def test_lists_that_cannot_be_judged_are_refused(recommendations, message):
     with pytest.raises(InputError, match=message):
         evaluated(recommendations, pairs(u="a"), metrics="mrr")
 
 
+@pytest.mark.bulk
 def test_a_few_merged_lists_are_left_out_with_a_warning():
     rows = [(user, "a", 1) for user in range(300)] + [(0, "b", 1)]
     events = table("user_id item_id", (0, "a"), (1, "a"))
@@ -102,6 +106,7 @@ def test_a_few_merged_lists_are_left_out_with_a_warning():
     assert warned(result, "set `unit`")
 
 
+@pytest.mark.bulk
 def test_the_order_comes_from_position_then_rank_then_score():
     row = "user_id item_id position rank score"
     log = table(row, ("u", "a", 3, 5, 0.9), ("u", "b", 0, 1, 0.1))
@@ -138,6 +143,7 @@ def test_events_take_their_best_grade_and_unknown_ones_are_named():
     assert warned(result, "'wish'")
 
 
+@pytest.mark.bulk
 def test_a_column_that_looks_like_relevance_is_never_ignored_in_silence():
     assert warned(evaluated(lists(u="a"), pairs(u="a").assign(rating=1), metrics="mrr"), "`rating`", "unused")
     with pytest.raises(ConfigError, match="Set `relevance: clicked`"):
@@ -170,6 +176,7 @@ def test_extreme_numbers_keep_metrics_in_range():
     assert values(result) == {"ndcg": 1, "weighted_recall": 1, "map": 1, "precision": 2 / 3}
 
 
+@pytest.mark.bulk
 def test_arms_of_an_experiment_need_the_population_served():
     arms = {"a": lists(u="x", v="x"), "b": lists(w="x", y="x")}
     events = pairs(u="x", v="z", w="x")
@@ -178,6 +185,7 @@ def test_arms_of_an_experiment_need_the_population_served():
     assert warned(evaluated(arms, events, metrics="mrr", population="matched", baseline="a"), "fewer clicks")
 
 
+@pytest.mark.bulk
 def test_segments_come_from_users_first_and_add_up():
     recommendations = lists(u="a", v="b", w="a").assign(country="ignored")
     users = table("user_id country", ("u", "NO"), ("u", "DE"), ("v", "NO"))
@@ -187,6 +195,7 @@ def test_segments_come_from_users_first_and_add_up():
     assert counts(result)["several_segment_values"] == 1
 
 
+@pytest.mark.bulk
 def test_an_unserved_unit_scores_0_in_the_segment_of_its_interactions():
     served = lists(u="a").assign(session_id=1, country="NO")
     events = pairs(u="a", v="a").assign(session_id=[1, 2], country=["ignored", "DE"])
@@ -194,6 +203,7 @@ def test_an_unserved_unit_scores_0_in_the_segment_of_its_interactions():
     assert {row.segment_value: row.value for row in result.metrics.itertuples()} == dict(all=0.5, NO=1, DE=0, u=1, v=0)
 
 
+@pytest.mark.bulk
 def test_too_many_models_or_segment_values_are_refused():
     many = table(SCORED, *((user, "a", 1.0) for user in range(1001))).assign(model=lambda rows: rows.user_id)
     with pytest.raises(InputError, match="more than 50 models"):
@@ -202,6 +212,7 @@ def test_too_many_models_or_segment_values_are_refused():
         evaluated(many.drop(columns="model"), many, segments="user_id")
 
 
+@pytest.mark.bulk
 def test_one_run_names_all_the_problems_of_a_plain_ab_log():
     rows = [(arm, f"{arm}{user}", request, f"i{request}{place}", place, 0)
             for arm in "ab" for user in range(3) for request in range(2) for place in range(2)]  # fmt: skip
@@ -212,6 +223,7 @@ def test_one_run_names_all_the_problems_of_a_plain_ab_log():
     assert [fix for fix in [*fixes, "Set `unit`", "`population: served`"] if fix not in str(refusal.value)] == []
 
 
+@pytest.mark.bulk
 def test_scores_and_truth_in_one_outer_join_get_their_filter():
     joined = table("user_id item_id relevance score", (1, 11, None, 4.6), (1, 12, 4.0, 4.1), (1, 13, 5.0, None))
     with pytest.raises(InputError, match=r"`filter: try_cast\(score as double\) is not null`"):

@@ -26,7 +26,10 @@ def both(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("engines")
     write_logs(folder)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_CONNECT")}
-    environment["SPARK_SUBMIT_OPTS"] = "-XX:TieredStopAtLevel=1 -Dspark.sql.codegen.wholeStage=false"
+    quick_on_few_rows = ["codegen.wholeStage=false", "codegen.factoryMode=NO_CODEGEN", "maxPlanStringLength=1000"]
+    environment["SPARK_SUBMIT_OPTS"] = " ".join(
+        ["-XX:+UseParallelGC", "-Dspark.buffer.pageSize=1m", *(f"-Dspark.sql.{each}" for each in quick_on_few_rows)]
+    )
     with subprocess.Popen([sys.executable, "-m", "tests.sail.answers", "spark", folder], env=environment) as other:
         ours = answers(spark, folder, "sail")
     assert other.returncode == 0
