@@ -103,14 +103,15 @@ def test_otto_sessions_run_from_config_alone(shared_data):
 
 
 @pytest.mark.slow
-def test_the_movielens_config_evaluates_most_popular_lists_straight_from_the_csv(shared_data, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "ml-latest-small").symlink_to(shared_data / "ml-latest-small")
-    liked = pd.read_csv("ml-latest-small/ratings.csv").query("rating > 3")
+def test_the_movielens_config_evaluates_most_popular_lists_straight_from_the_csv(shared_data, tmp_path):
+    config = (Path(__file__).parents[1] / "conf/movielens.yaml").read_text()
+    config = config.replace("path: ml-", f"path: {shared_data}/ml-").replace("lists.csv", f"{tmp_path}/lists.csv")
+    (tmp_path / "job.yaml").write_text(config)
+    liked = pd.read_csv(shared_data / "ml-latest-small/ratings.csv").query("rating > 3")
     best = list(liked.query("timestamp < 1451606400").movieId.value_counts().index[:25])
     truth = liked.query("timestamp >= 1451606400").groupby("userId").movieId.agg(list)
-    pd.DataFrame({"user_id": truth.index, "items": "|".join(map(str, best))}).to_csv("lists.csv")
-    with run(Path(__file__).parents[1] / "conf/movielens.yaml") as result:
+    pd.DataFrame({"user_id": truth.index, "items": "|".join(map(str, best))}).to_csv(tmp_path / "lists.csv")
+    with run(tmp_path / "job.yaml") as result:
         found = values(result)
     for label in ("ndcg@10", "precision@10", "mrr@25"):
         expected = fmean(accuracy(label, list(enumerate(best, 1)), dict.fromkeys(films, 1)) for films in truth)
