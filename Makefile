@@ -4,6 +4,8 @@ PYTHON ?= python3
 OLDEST_PYTHON ?= PYENV_VERSION=3.10 python3.10
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
+# Python compiles the few modules that are used, and must keep them: else each new process takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 # Activates the environment, and a Java that `make java` installed.
 RUN := PATH="$(CURDIR)/$(BIN):$$PATH" $(SHELL) -c \
 	'[ ! -d .java ] || export JAVA_HOME="$$PWD/.java/lib/jvm"; exec "$$@"' run
