@@ -25,8 +25,7 @@ def race(contenders: Contenders) -> tuple[dict[str, float], dict[str, Values]]:
             start = time.perf_counter()
             found[name] = contender()
             seconds[name].append(time.perf_counter() - start)
-    for name, taken in seconds.items():
-        print(f"  {name}: {', '.join(f'{each:.1f}' for each in taken)} s", flush=True)
+            print(f"  {name}: {seconds[name][-1]:.1f} s", flush=True)
     return {name: statistics.median(taken) for name, taken in seconds.items()}, found
 
 
