@@ -1,5 +1,7 @@
 """What a judged row learns from the others of its unit: its user, its segments, and which averages it enters."""
 
+from collections.abc import Callable
+
 from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
@@ -27,19 +29,24 @@ def with_unit_facts(
     in_population   this row enters the averages of accuracy
     """
     unit = Window.partitionBy(*layout.unit_keys)
+
+    def among_lists(aggregate: Callable[[Column], Column], of_list: Column) -> Column:
+        """With one model, a unit has one list, which spares the window."""
+        return aggregate(of_list).over(unit) if models.all[1:] else of_list
+
     served, is_logged = or_false(F.col("served")), is_of(models.logged)
     has_events = F.col("relevant_rows").isNotNull() | (F.col("rows").isNotNull() & F.lit(is_one_table))
     facts = {
         "served": served,
         "is_empty": or_false(F.col("rows") == 0),
-        "was_listed": F.max(served & is_logged).over(unit),
-        "has_events": F.max(has_events).over(unit),
+        "was_listed": among_lists(F.max, served & is_logged),
+        "has_events": among_lists(F.max, has_events),
         "leads_unit": F.col("leads_list")
-        & (F.col("model") == F.min("model").over(unit))
-        & F.max(has_events | or_false(F.col("rows") > 0)).over(unit),
-        "shares_unit": F.count(F.when(F.col("leads_list"), F.col("rows"))).over(unit) > 1,
+        & (F.col("model") == among_lists(F.min, F.col("model")))
+        & among_lists(F.max, has_events | or_false(F.col("rows") > 0)),
+        "shares_unit": among_lists(F.sum, (F.col("leads_list") & F.col("rows").isNotNull()).cast("int")) > 1,
     }
-    if population == "truth":
+    if population == "truth" and models.logged[1:]:
         facts["listed_by"] = F.collect_set(F.when(served & is_logged, F.col("model"))).over(unit)
     if population == "truth" or models.unseen:
         facts["shares_unit"] = F.lit(len(models.all) > 1)
