@@ -19,6 +19,13 @@ def is_of(models: list[str]) -> Column:
     return F.col("model").isin(models)
 
 
+def by_list(rows: DataFrame, layout: Layout, models: list[str], partitions: int) -> DataFrame:
+    """Brings each list's rows together, once for all the windows, groupings and joins that follow."""
+    if len(models) == 1:  # Spark drops a constant from the keys of those, and would shuffle again if it were one here
+        return rows.withColumn("model", F.lit(models[0])).repartition(partitions, *layout.unit_keys)
+    return rows.repartition(partitions, *layout.list_keys)
+
+
 def has_list() -> Column:
     return or_false((F.col("rows") > 0) & ~F.col("merged"))
 

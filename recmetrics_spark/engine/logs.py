@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from recmetrics_spark.config.selection import Selection
 from recmetrics_spark.engine import rank
 from recmetrics_spark.engine.census import good_rows
+from recmetrics_spark.engine.lists import by_list
 from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.inputs.propensities import PROPENSITIES
 from recmetrics_spark.inputs.typed_rows import TypedRows
@@ -22,16 +23,17 @@ def logged_lists(
     details = [*selection.columns_of("recommendations"), *(PROPENSITIES if selection.needs("propensity") else ())]
     arrays = [good_rows(part, census, part.arrays) for part in parts if part.arrays is not None]
     if len(arrays) == len(parts) and not details:
-        return rank.lists_of_arrays(stacked(arrays), layout, partitions)
+        return rank.lists_of_arrays(by_list(stacked(arrays), layout, census.models, partitions), layout)
 
     rows = _stacked_logs([good_rows(part, census, part.frame) for part in parts])
-    return rank.lists_of_rows(rows, layout, partitions, details, selection.depth)
+    return rank.lists_of_rows(by_list(rows, layout, census.models, partitions), layout, details, selection.depth)
 
 
 def neighbouring_lists(parts: list[TypedRows], start: int, end: int, layout: Layout, partitions: int) -> DataFrame:
     """The lists that other dates showed between two times."""
     counts = F.isnull("fault") & F.col("has_unit") & F.col("time").between(start, end)
-    return rank.lists_of_rows(_stacked_logs([part.frame.where(counts) for part in parts]), layout, partitions)
+    rows = _stacked_logs([part.frame.where(counts) for part in parts])
+    return rank.lists_of_rows(rows.repartition(partitions, *layout.list_keys), layout)
 
 
 def _stacked_logs(logs: list[DataFrame]) -> DataFrame:

@@ -29,7 +29,7 @@ from recmetrics_spark.engine.details import Details
 from recmetrics_spark.engine.gather import gather
 from recmetrics_spark.engine.histories import with_seen
 from recmetrics_spark.engine.input_checks import input_findings
-from recmetrics_spark.engine.lists import with_each_item_once, with_missing_lists, with_served, without_seen
+from recmetrics_spark.engine.lists import by_list, with_each_item_once, with_missing_lists, with_served, without_seen
 from recmetrics_spark.engine.logs import list_times, logged_events, logged_lists, neighbouring_lists
 from recmetrics_spark.engine.prepare import Extras, Prepared, prepare
 from recmetrics_spark.engine.score import Scores, Values
@@ -112,7 +112,7 @@ def _lists(logged: DataFrame, events: DataFrame, inputs: Prepared, known: Backgr
         sources = references.Sources(known.items, known.histories, selection.ks)
         in_time = events.where(~F.col("precedes_all")) if layout.compares_times else events
         rows = references.built_rows(units.units_of(logged, events, layout), in_time, sources, layout, options)
-        lists = stacked([lists, rank.lists_of_rows(rows, layout, inputs.partitions)])
+        lists = stacked([lists, rank.lists_of_rows(by_list(rows, layout, models.built, inputs.partitions), layout)])
     if known.histories and options.exclude_seen:
         owned = lists
         if USER not in layout.unit_keys:
@@ -137,7 +137,8 @@ def _truth(events: DataFrame, lists: DataFrame, inputs: Prepared) -> DataFrame:
     if inputs.is_one_table:  # the lists know the units, so the many rows with no outcome need no shuffle
         events = events.where(truth.counts_for_something(amounts)).drop(*layout.attributes("interactions"))
     events = truth.for_each_model(events, lists, layout, inputs.models, amounts)
-    return truth.truth_of(events, layout, amounts, inputs.partitions, inputs.is_one_table)
+    events = by_list(events, layout, inputs.models.all, inputs.partitions)
+    return truth.truth_of(events, layout, amounts, inputs.is_one_table)
 
 
 def _judged(lists: DataFrame, relevant: DataFrame, inputs: Prepared, known: Background, keeps_items: bool) -> DataFrame:

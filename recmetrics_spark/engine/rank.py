@@ -23,11 +23,9 @@ from recmetrics_spark.spark.frames import field_of_each, named, or_false, presen
 _HIGHEST_LIKELY_POSITION = 10_000_000
 
 
-def lists_of_rows(
-    rows: DataFrame, layout: Layout, partitions: int, details: Sequence[str] = (), depth: int | None = None
-) -> DataFrame:
+def lists_of_rows(rows: DataFrame, layout: Layout, details: Sequence[str] = (), depth: int | None = None) -> DataFrame:
     """From a row per item. Ties are counted down to `depth`, below which they change nothing."""
-    rows = _with_slots(rows.repartition(partitions, *layout.list_keys), layout)
+    rows = _with_slots(rows, layout)
     has_item = F.col("item_id").isNotNull()  # an empty array leaves a row with neither an item nor a slot
     arrays = {"items": F.col("item_id"), "slots": F.col("slot")}
     if details:
@@ -58,10 +56,10 @@ def lists_of_rows(
     return lists.withColumn("tied_scores", ties).drop("filled", "order_keys", "moments")
 
 
-def lists_of_arrays(rows: DataFrame, layout: Layout, partitions: int) -> DataFrame:
+def lists_of_arrays(rows: DataFrame, layout: Layout) -> DataFrame:
     """From a row per list, which needs no ranking. Only its copies must be found."""
     size = F.coalesce(F.array_size("items"), F.lit(0))
-    rows = rows.withColumn("content", F.xxhash64("items")).repartition(partitions, *layout.list_keys)
+    rows = rows.withColumn("content", F.xxhash64("items"))
     lists = rows.groupBy(*layout.list_keys).agg(
         *(F.max(name).alias(name) for name in present(["items", "sides"], rows)),
         F.max(size).alias("length"),

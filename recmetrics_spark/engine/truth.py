@@ -52,13 +52,13 @@ def for_each_model(
     return without_early(events.where(owner.isNull() | is_its_own), source, amounts)
 
 
-def truth_of(events: DataFrame, layout: Layout, amounts: list[str], partitions: int, is_one_table: bool) -> DataFrame:
+def truth_of(events: DataFrame, layout: Layout, amounts: list[str], is_one_table: bool) -> DataFrame:
     """`events` come from `for_each_model`."""
     if USER not in layout.unit_keys:
         events = events.withColumnRenamed(USER, EVENTS_USER)
     keys = [*layout.list_keys, "item_id"]
     events = events.withColumn("item_id", F.when(counts_for_something(amounts), F.col("item_id")))
-    events = with_copies_marked(events.repartition(partitions, *layout.list_keys), keys)
+    events = with_copies_marked(events, keys)
 
     counts = ~F.col("is_copy")
     grade = F.when(counts & (F.col("grade") > 0), F.col("grade"))

@@ -39,6 +39,17 @@ def test_one_table_that_is_both_inputs_is_shuffled_once(spark, setting):
     assert [rows for rows, _ in shuffles if rows > 10 * USERS] == [USERS * LENGTH]
 
 
+@pytest.mark.parametrize("model", [[], ["string(id div 1000000) model"]], ids=["unnamed", "in a column"])
+def test_a_lone_models_scores_and_events_are_shuffled_once_to_be_joined(spark, setting, model):
+    setting("spark.sql.shuffle.partitions", "3")
+    setting("spark.sql.autoBroadcastJoinThreshold", "-1")
+    log = spark.range(USERS * LENGTH).selectExpr(f"id % {USERS} user_id", "id item_id", "id score", *model)
+    events = spark.range(20 * USERS).selectExpr(f"id % {USERS} user_id", "id item_id")
+    shuffles = shuffles_of(spark, lambda: evaluated(log, events, metrics="mrr"))
+    # The events' second shuffle is that of the joined rows.
+    assert sorted(rows for rows, _ in shuffles if rows >= USERS) == [20 * USERS, 20 * USERS, USERS * LENGTH]
+
+
 def test_a_baseline_with_many_metrics_can_be_planned(spark):
     models = {"old": lists(u="a b"), "new": lists(u="b a")}
     assert len(evaluated(models, pairs(u="a"), metrics=ACCURACY, baseline="old").comparisons) == len(ACCURACY)
