@@ -25,13 +25,15 @@ FIRST = datetime.date(2026, 3, 1)
 
 def copy_night(output: Path, date: datetime.date | str, to: datetime.date | str) -> None:
     """Makes another date of a stored night."""
+    for manifest in output.glob(f"_runs/{date}/*/manifest.json"):
+        notes = json.loads(manifest.read_text())
+        notes["sums"].pop("rows_read", None)  # else a period would see the same lists twice
+        manifest.write_text(json.dumps(notes))
     for folder in [*output.glob(f"*/run_date={date}"), *output.glob(f"*/{date}")]:
         if folder.parent.name != "per_unit":  # the largest by far, and no period reads it unasked
             shutil.copytree(folder, folder.with_name(folder.name.replace(str(date), str(to))))
     for manifest in output.glob(f"_runs/{to}/*/manifest.json"):
-        notes = json.loads(manifest.read_text().replace(str(date), str(to)))
-        notes["sums"].pop("rows_read", None)  # else a period would see the same lists twice
-        manifest.write_text(json.dumps(notes))
+        manifest.write_text(manifest.read_text().replace(str(date), str(to)))
 
 
 def megabytes(folder: Path) -> float:
