@@ -20,7 +20,10 @@ def is_of(models: list[str]) -> Column:
 
 
 def by_list(rows: DataFrame, layout: Layout, models: list[str], partitions: int) -> DataFrame:
-    """Brings each list's rows together, once for all the windows, groupings and joins that follow."""
+    """Brings each list's rows together, once for all the windows, groupings and joins that follow.
+
+    `models` must name every model that the rows have.
+    """
     if len(models) == 1:  # Spark drops a constant from the keys of those, and would shuffle again if it were one here
         return rows.withColumn("model", F.lit(models[0])).repartition(partitions, *layout.unit_keys)
     return rows.repartition(partitions, *layout.list_keys)

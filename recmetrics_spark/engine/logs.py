@@ -33,6 +33,7 @@ def neighbouring_lists(parts: list[TypedRows], start: int, end: int, layout: Lay
     """The lists that other dates showed between two times."""
     counts = F.isnull("fault") & F.col("has_unit") & F.col("time").between(start, end)
     rows = _stacked_logs([part.frame.where(counts) for part in parts])
+    # Not `by_list`: other dates can have models that this one lacks.
     return rank.lists_of_rows(rows.repartition(partitions, *layout.list_keys), layout)
 
 
