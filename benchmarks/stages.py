@@ -22,7 +22,8 @@ def stages_of(spark: SparkSession, work: Callable[[], object]) -> list[Stage]:
     context._jsc.sc().listenerBus().waitUntilEmpty()
     tracker, store = context.statusTracker(), context._jsc.sc().statusStore()
     ids = {stage for job in tracker.getJobIdsForGroup(group) for stage in tracker.getJobInfo(job).stageIds}
-    ran = [each for each in map(store.lastStageAttempt, sorted(ids)) if each.numCompleteTasks()]
+    known = filter(tracker.getStageInfo, sorted(ids))  # a long session forgets its skipped stages
+    ran = [each for each in map(store.lastStageAttempt, known) if each.numCompleteTasks()]
     return [Stage(each.executorCpuTime() / 1e9, each.inputRecords(), each.shuffleWriteRecords()) for each in ran]
 
 
