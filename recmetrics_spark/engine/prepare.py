@@ -109,7 +109,7 @@ def prepare(frames: Frames, options: Options, job_needs: JobNeeds) -> tuple[Prep
     features = available & {_feature(label, available) for label in selection.labels if "categories" in label.needs}
     try:
         parts = _typed(frames, replace(layout, odd_ids=frozenset()), options, selection, features)
-        ids = survey_ids(parts, layout)
+        ids = survey_ids(parts)
         if odd := frozenset((each.input, each.column) for each in ids if each.odd and not each.is_segment):
             parts = _typed(frames, replace(layout, odd_ids=odd), options, selection, features)
         categories = _categories_in_text(frames, options) if "categories" in features else {}

@@ -19,6 +19,8 @@ class Ids:
     is_segment: bool
     # Values such as NA, with their rows.
     placeholders: dict[str, int]
+    # In a log of arrays, a user has one for each list. Integer ids are not looked at, and have 0 of everything.
+    rows: int
     # Its distinct values. Of those: the blank ones and those to mend; those that start with 0; and those that some
     # input may also have in another letter case. For ids, only whether they are 0 is exact.
     values: int

@@ -12,10 +12,13 @@ from recmetrics_spark.quality.findings import Caution, Count, Findings
 
 def placeholders(census: Census, options: Options) -> Findings:
     rows: Counter[tuple[str, str, str]] = Counter()
+    totals: Counter[tuple[str, str]] = Counter()
     for ids in (each for each in census.ids if not each.is_segment):
-        for value, found in ids.placeholders.items():
-            rows[ids.input, ids.name, value] += found
-    for (input_name, column, value), found in sorted(rows.items()):
+        rows.update({(ids.input, ids.name, value): found for value, found in ids.placeholders.items()})
+        totals[ids.input, ids.name] += ids.rows
+    for input_name, column, name in {(each.input, each.column, each.name) for each in census.ids}:
+        rows[input_name, name, "-1"] += census.total(input_name, f"minus_one_{column}")
+    for (input_name, column, value), found in sorted((+rows).items()):
         fix = f"set `anonymous: [{value!r}]`" if column == USER else "leave those rows out with `filter`"
         if input_name == "interactions" and column not in (USER, "item_id") and value.lower() in MISSING_WORDS:
             if options.attribution_window:
@@ -23,7 +26,8 @@ def placeholders(census: Census, options: Options) -> Findings:
             fix = "set `attribution_window`, and those events go by their time"
         if column == USER and value in options.anonymous:
             continue
-        count = Count(input_name, None, "placeholder_ids", found, census.rows(input_name))
+        total = totals[input_name, column] if totals[input_name, column] >= found else census.rows(input_name)
+        count = Count(input_name, None, "placeholder_ids", found, total)
         yield count
         taken_for = "a real item" if column == "item_id" else "one busy user" if column == USER else "one unit"
         yield Caution(

@@ -46,10 +46,21 @@ def test_placeholders_and_lost_zeros_are_named():
     result = evaluated(
         shown, table("session_id item_id", (7, 111), (12, 1222), (12, -1)), unit="session_id", metrics="mrr"
     )
-    assert warned(result, "`user_id` is 'NA'", "anonymous") and warned(result, "`item_id` is 'NULL' in 1 of 4")
+    assert warned(result, "`user_id` is 'NA' in 1 of 2", "anonymous") and warned(
+        result, "`item_id` is 'NULL' in 1 of 4"
+    )
     assert warned(result, "interactions: `item_id` is '-1'", "a real item")
     assert warned(result, "`item_id` has leading zeros", "'0111' does not match '111'")
     assert warned(result, "`session_id` has leading zeros")
+
+
+@pytest.mark.parametrize("unit", ["user_id", "session_id"])
+@pytest.mark.parametrize("item", [7, "7"], ids=["integers", "text in one input"])
+def test_minus_one_is_named_wherever_an_id_is_an_integer(unit, item):
+    shown = table("session_id user_id items", (1, -1, [7, 8]), (2, 5, [-1, 7]), (3, 6, [7, 8]))
+    result = evaluated(shown, table("session_id user_id item_id", (2, 5, item)), unit=unit, metrics="mrr")
+    assert warned(result, "`user_id` is '-1' in 2 of 6") and warned(result, "`item_id` is '-1' in 1 of 6")
+    assert (values(result), len(result.warnings)) == ({"mrr": 0.5}, 2)
 
 
 def test_a_joined_list_is_no_item_and_a_title_is_no_list():

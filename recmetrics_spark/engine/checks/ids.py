@@ -6,69 +6,60 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.inputs.roles.typed_rows import IdColumn, TypedRows
 from recmetrics_spark.inputs.values.fields import Field
 from recmetrics_spark.names import PLACEHOLDERS
 from recmetrics_spark.quality.census import Ids
 from recmetrics_spark.spark.failures import explained
-from recmetrics_spark.spark.frames import named, or_false, stacked
+from recmetrics_spark.spark.frames import named, stacked
+from recmetrics_spark.tables import Row
 
 _ID = Field("id", T.StringType())
-# No other integer raises a question.
-_ODD_INTEGER = "{0} is null or {0} = -1"
 
 
-def survey_ids(parts: list[TypedRows], layout: Layout) -> list[Ids]:
+def survey_ids(parts: list[TypedRows]) -> list[Ids]:
     """What was found in each column of ids. A frame that is two inputs is read once."""
-    numbers: dict[tuple[int, Field, bool, bool], int] = {}
+    numbers: dict[tuple[int, Field, bool], int] = {}
     wanted, scans = [], []
-    for part, is_integer, is_array in product(parts, (False, True), (False, True)):
+    for part, is_array in product(parts, (False, True)):
         unread = {}
-        for each in part.ids:
-            if (each.column in layout.integer_ids, each.is_array) == (is_integer, is_array):
-                if (key := (id(part.source), each.source, is_integer, each.is_segment)) not in numbers:
-                    numbers[key] = len(numbers)
-                    unread[numbers[key]] = each
-                wanted.append((part.input, each, numbers[key]))
-        scans += [_distinct(part.source, unread, is_integer)] if unread else []
-    if not scans:
-        return []
+        for each in (each for each in part.ids if each.is_array == is_array):
+            if (key := (id(part.source), each.source, each.is_segment)) not in numbers and not each.is_integer:
+                numbers[key] = len(numbers)
+                unread[numbers[key]] = each
+            wanted.append((part.input, each, numbers.get(key, -1)))
+        scans += [_distinct(part.source, unread)] if unread else []
+    of_items = [number for _, each, number in wanted if each.column == "item_id"]
     with explained("reading the inputs"):
-        found = _summary(stacked(scans), [number for _, each, number in wanted if each.column == "item_id"]).collect()
-    ids = []
-    for input_name, each, number in wanted:
-        own = [row for row in found if row["source"] == number]
-        counts = {name: sum(row[name] for row in own) for name in ("values", "odd", "padded", "twins")}
-        placeholders = {row["placeholder"]: row["rows"] for row in own if row["placeholder"]}
-        ids.append(Ids(input_name, each.column, each.name, each.is_segment, placeholders, **counts))
-    return ids
+        found = [row.asDict() for row in _summary(stacked(scans), of_items).collect()] if scans else []
+    return [_ids(name, each, [row for row in found if row["source"] == number]) for name, each, number in wanted]
 
 
-def _distinct(frame: DataFrame, columns: dict[int, IdColumn], is_integer: bool) -> DataFrame:
+def _ids(input_name: str, column: IdColumn, rows: list[Row]) -> Ids:
+    counts = {name: sum(row[name] for row in rows) for name in ("rows", "values", "odd", "padded", "twins")}
+    placeholders = {row["placeholder"]: row["rows"] for row in rows if row["placeholder"]}
+    return Ids(input_name, column.column, column.name, column.is_segment, placeholders, **counts)
+
+
+def _distinct(frame: DataFrame, columns: dict[int, IdColumn]) -> DataFrame:
     """Each `id`, with the number of its `source` and its `count`. The columns are one array, or single values."""
     first, *_ = columns.values()
     if first.is_array:
         entries = frame.select(F.explode(F.expr(first.source.array)).alias("entry"))
-        entry = _value(Field("entry", first.source.element.type), is_integer)
-        rows = entries.select(F.lit(min(columns)).alias("source"), entry.alias("id"))
+        rows = entries.select(F.lit(0).alias("place"), _value(Field("entry", first.source.element.type)).alias("id"))
     else:
         values = [
             _if_odd(each.source)
             if each.source.is_text and not (each.is_segment or each.column == "item_id")
-            else _value(each.source, is_integer)
+            else _value(each.source)
             for each in columns.values()
         ]
-        if is_integer:  # which Parquet's statistics can mostly answer
-            frame = frame.where(" or ".join(_ODD_INTEGER.format(each.source.sql) for each in columns.values()))
-        rows = frame.select(F.posexplode(F.array(*values)).alias("source", "id"))
-        rows = rows.withColumn("source", F.col("source") + min(columns))
-    rows = rows.where(_ODD_INTEGER.format("id")) if is_integer else rows
-    return rows.groupBy("source", F.col("id").cast("string").alias("id")).count()
+        rows = frame.select(F.posexplode(F.array(*values)).alias("place", "id"))
+    return rows.groupBy((F.col("place") + min(columns)).alias("source"), "id").count()
 
 
-def _value(source: Field, is_integer: bool) -> Column:
-    return F.expr(source.sql).cast("long") if is_integer else F.expr(source.sql if source.is_text else source.label())
+def _value(source: Field) -> Column:
+    return F.expr(source.sql if source.is_text else source.label())
 
 
 def _if_odd(source: Field) -> Column:
@@ -81,20 +72,14 @@ def _if_odd(source: Field) -> Column:
 def _summary(distinct: DataFrame, of_items: list[int]) -> DataFrame:
     """Item ids are compared across letter cases here. Other ids seldom have a capital, so those are only counted."""
     text, mended, is_item = F.col("id"), F.expr(_ID.as_id), F.col("source").isin(of_items)
-    keys = {
-        "placeholder": F.when(text.isin(*PLACEHOLDERS), text),
-        "spelling": F.when(is_item, F.xxhash64(mended)),
-        "in_any_case": F.when(is_item, F.xxhash64(F.lower(mended))),
-    }
+    spelling, alike = F.when(is_item, F.xxhash64(mended)), Window.partitionBy(F.xxhash64(F.lower(mended)))
+    has_twin = F.when(is_item, F.min(spelling).over(alike) != F.max(spelling).over(alike))
+    ids = distinct.withColumn("has_twin", F.coalesce(has_twin, text != F.lower(text)))
     counts = {
         "rows": F.sum("count"),
         "values": F.count("*"),
         "odd": F.count_if(text.isNull() | ~text.eqNullSafe(mended) | F.expr(_ID.lost_digits)),
         "padded": F.count_if(text.startswith("0")),
-        "twins": F.count_if(~is_item & (text != F.lower(text))),
+        "twins": F.count_if("has_twin"),
     }
-    ids = distinct.groupBy("source", *named(keys)).agg(*named(counts))
-    alike = Window.partitionBy("in_any_case")
-    has_twin = or_false(F.min("spelling").over(alike) != F.max("spelling").over(alike))
-    ids = ids.withColumn("twins", F.col("twins") + has_twin.cast("int"))
-    return ids.groupBy("source", "placeholder").agg(*named({name: F.sum(name) for name in counts}))
+    return ids.groupBy("source", F.when(text.isin(*PLACEHOLDERS), text).alias("placeholder")).agg(*named(counts))

@@ -100,14 +100,19 @@ class RowTyper:
 
     def _add_id(self, column: str, source: Field, shown_as: str | None, unless: str, if_blank: str = "") -> None:
         self.columns[column] = self._as_id(column, source)
+        self._count_minus_ones(column, source)
         if self._needs_checks(column, source):
             self.reject("blank_id", source, f"({self.columns[column]}) is null and not {unless}", shown_as, if_blank)
             self.reject("rounded_id", source, source.lost_digits, shown_as)
 
     def _needs_checks(self, column: str, source: Field) -> bool:
         """Checking each row costs more than the rest of the job, so the distinct ids say whether there is cause."""
-        is_as_stored = source.is_text or column in self.layout.integer_ids
-        return not is_as_stored or self.layout.has_odd_ids(self.fields.input, column)
+        return not source.is_text or self.layout.has_odd_ids(self.fields.input, column)
+
+    def _count_minus_ones(self, column: str, source: Field) -> None:
+        if isinstance(source.type, T.IntegralType):
+            minus_one = -1 if column in self.layout.integer_ids else "-1"
+            self.tallies[f"minus_one_{column}"] = F.count_if(F.col(column) == minus_one)
 
     def _as_id(self, column: str, source: Field) -> str:
         if column in self.layout.integer_ids:
@@ -132,7 +137,7 @@ class RowTyper:
         """The columns so far, beside the array's ids as `items`."""
         entry = replace(self.fields.require("items").element, name="entry")
         items = f"cast({array} as array<{'bigint' if 'item_id' in self.layout.integer_ids else 'string'}>)"
-        if self._needs_checks("item_id", entry):
+        if self._needs_checks("item_id", entry) and "item_id" not in self.layout.integer_ids:
             items = f"transform({array}, entry -> if({entry.lost_digits}, null, {self._as_id('item_id', entry)}))"
         rows = self.done({"items": items})
         return replace(rows, tallies=rows.tallies | {"rows": F.sum(F.greatest("entries", F.lit(1)))})
@@ -172,6 +177,7 @@ class RowTyper:
             if column == USER:
                 self.columns[column] = f"if({self.is_anonymous(source)}, null, {self._as_id(column, source)})"
                 self._ids.append(IdColumn(column, name, source))
+                self._count_minus_ones(column, source)
             elif column == SESSION:
                 no_session = f"({source.title}) in ({', '.join(map(literal, PLACEHOLDERS))})"
                 self.columns[column] = f"if({no_session}, null, {source.title})"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
+from pyspark.sql.types import IntegralType
 
 from recmetrics_spark.errors import UserError
 from recmetrics_spark.inputs.values.fields import Field
@@ -31,6 +32,12 @@ class IdColumn:
     source: Field
     is_array: bool = False
     is_segment: bool = False
+
+    @property
+    def is_integer(self) -> bool:
+        """Such an id raises no question but whether it is null or -1, which the census asks of each row."""
+        value = self.source.element if self.is_array else self.source
+        return isinstance(value.type, IntegralType) and not self.is_segment
 
 
 @dataclass(frozen=True, eq=False)
