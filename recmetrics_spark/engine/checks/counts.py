@@ -56,9 +56,10 @@ def list_counts(
             of_lists[f"shared_{number}"] = served & F.array_contains("listed_by", model)
 
     counts = {name: F.sum(term.cast("long")) for name, term in of_lists.items()}
-    # There are few combinations of segment values, so they are spread over the slices once they are counted.
-    combinations = judged.groupBy("model", *slices.segments.values()).agg(*named(counts))
-    return slices.totals(slices.spread(combinations), {name: F.coalesce(F.sum(name), F.lit(0)) for name in counts})
+    if slices.segments:  # their values have few combinations, which are spread over the slices once they are counted
+        judged = judged.groupBy("model", *slices.segments.values()).agg(*named(counts))
+        counts = {name: F.sum(name) for name in counts}
+    return slices.totals(slices.spread(judged), counts).fillna(0)
 
 
 def _slots_down_to(depth: int | None) -> Column:
