@@ -186,13 +186,14 @@ def _matches(lists: DataFrame, events: DataFrame, inputs: Prepared) -> DataFrame
     if inputs.is_one_table:  # the lists know the units, so the many rows with no outcome need no shuffle
         events = events.where(truth.counts_for_something(amounts)).drop(*layout.attributes("interactions"))
     relevant = truth.truth_of(events, layout, amounts, partitions)
-    return match.matched(lists, relevant, layout, inputs.models, amounts, inputs.is_one_table, partitions)
+    population = inputs.options.judged_population
+    return match.matched(lists, relevant, layout, inputs.models, amounts, population, inputs.is_one_table, partitions)
 
 
 def _judged(matches: DataFrame, values: Values, inputs: Prepared, background: Background) -> DataFrame:
     layout, models = inputs.layout, inputs.models
     judged = judge.judged_lists(matches, score.terms_of(values), layout, models, inputs.selection)
-    judged = units.with_population(judged, layout, models, inputs.options.judged_population, inputs.is_one_table)
+    judged = units.with_population(judged, models, inputs.options.judged_population)
     return units.with_segments(judged, inputs.rows.get("users"), background.histories, layout)
 
 
@@ -201,11 +202,11 @@ def _shown(
 ) -> DataFrame:
     layout, models, selection = inputs.layout, inputs.models, inputs.selection
     listed = entries.with_arrays(score.scored(judged), lists, layout)
+    if background.histories and background.items:
+        listed = entries.with_users(listed, background.histories, background.items, layout, selection)
     if matches is not None:
         listed = entries.with_outcomes(listed, matches, layout, selection)
     listed = entries.with_other_lists(listed, layout, models, selection)
-    if background.histories and background.items:
-        listed = entries.with_users(listed, background.histories, background.items, layout, selection)
     shown = entries.shown_rows(listed, models, selection, inputs.options.attention_by_slot)
     return entries.with_item_facts(shown, background.items, selection) if background.items else shown
 

@@ -17,6 +17,7 @@ from recmetrics_spark.config.models import Models
 from recmetrics_spark.engine.core.attributes import with_greatest
 from recmetrics_spark.engine.core.lists import ARRAYS, is_of
 from recmetrics_spark.engine.core.truth import event_attributes
+from recmetrics_spark.engine.core.units import with_facts_of_both_logs
 from recmetrics_spark.inputs.layout import Layout
 from recmetrics_spark.spark.frames import beside, looked_up, named, or_false, present
 
@@ -30,18 +31,21 @@ def matched(
     layout: Layout,
     models: Models,
     amounts: list[str],
+    population: str,
     is_one_table: bool,
     partitions: int,
 ) -> DataFrame:
     if layout.compares_times and models.like_served != models.all:
         lists = _with_times_of_served(lists, layout, models)
     of_list = list_columns(layout)
-    facts = [name for name in lists.columns if name not in (*of_list, *ARRAYS, "below", "server")]
-    facts += ["has_events", *with_greatest(event_attributes(truth, layout))]
+    of_event = set(truth.columns) - set(with_greatest(event_attributes(truth, layout)))
 
     pairs = lists.join(truth.withColumn("has_events", F.lit(True)), layout.unit_keys, "full")
     every_model = F.when(F.isnull("model"), F.array(*map(F.lit, models.all))).otherwise(F.array("model"))
-    pairs = pairs.withColumn("model", F.explode(every_model)).withColumn("facts", F.struct(*facts))
+    pairs = pairs.withColumn("model", F.explode(every_model))
+    pairs = with_facts_of_both_logs(pairs, layout, models, population, is_one_table)
+    facts = [name for name in pairs.columns if name not in (*of_list, *of_event, *ARRAYS, "below", "server")]
+    pairs = pairs.withColumn("facts", F.struct(*facts))
     of_item = _of_item(pairs, _is_its_own(models) if "owner" in truth.columns else F.lit(True), amounts)
     # From here on, the rows of a unit stay together, and those of a cluster if the unit names one.
     together = layout.cluster if set(layout.cluster) <= set(layout.unit_keys) else layout.unit_keys

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.models import Models
-from recmetrics_spark.engine.core.attributes import greatest, over_unit, ranges
+from recmetrics_spark.engine.core.attributes import greatest, over_unit, ranges, with_greatest
 from recmetrics_spark.engine.core.lists import is_of
 from recmetrics_spark.engine.core.truth import EVENTS_USER
 from recmetrics_spark.inputs.layout import SESSION, USER, Layout
@@ -44,15 +44,14 @@ def with_unit_facts(lists: DataFrame, layout: Layout, models: Models, population
     return lists.withColumns(facts)
 
 
-def with_population(
-    judged: DataFrame, layout: Layout, models: Models, population: str, is_one_table: bool
+def with_facts_of_both_logs(
+    pairs: DataFrame, layout: Layout, models: Models, population: str, is_one_table: bool
 ) -> DataFrame:
-    """Fills in the facts of units that have only events. Adds the cluster, and:
+    """For lists that have met their events. Fills in the facts of units that have only events. Adds the cluster, and:
 
     has_events        the unit has an event, for whichever model
     stands_for_unit   true for one list of each unit that is in a log, so that units can be counted
     is_empty          this model was asked, and gave an empty list
-    in_population     this list enters the averages of accuracy
     """
     has_rows = or_false(F.col("has_rows"))
     has_events = or_false(F.col("has_events")) | (has_rows & F.lit(is_one_table))
@@ -62,16 +61,20 @@ def with_population(
         "stands_for_unit": F.coalesce("is_first", is_of(models.logged[:1])) & (has_events | has_rows),
         "is_empty": or_false(F.col("rows") == 0),
     }
-    units = judged.withColumns(facts).drop("is_first", "has_rows")
+    used_up = ["is_first", "has_rows", greatest(USER), *with_greatest([EVENTS_USER])]
+    return pairs.withColumns(facts | _cluster(pairs, layout)).drop(*used_up)
 
+
+def with_population(judged: DataFrame, models: Models, population: str) -> DataFrame:
+    """Adds `in_population`: whether this list enters the averages of accuracy."""
     # What nobody saw is judged on the units that were served, even where it has no list.
     was_served = F.when(is_of(models.like_served), F.col("served")).otherwise(F.col("was_listed"))
     has_truth = F.col("relevant_items") > 0
     populations = {"truth": has_truth, "served": was_served, "matched": has_truth & was_served}
-    return units.withColumns({"in_population": populations[population]} | _cluster(units, layout))
+    return judged.withColumn("in_population", populations[population])
 
 
-def _cluster(judged: DataFrame, layout: Layout) -> dict[str, Column]:
+def _cluster(pairs: DataFrame, layout: Layout) -> dict[str, Column]:
     """A unit with no user belongs to its session or, with none, is a cluster of its own."""
     own = F.to_json(F.struct(*(F.col(key).cast("string").alias(key) for key in layout.unit_keys)))
     if layout.session == SESSION:
@@ -80,7 +83,7 @@ def _cluster(judged: DataFrame, layout: Layout) -> dict[str, Column]:
         own = F.to_json(F.struct(F.col(layout.session).cast("string").alias(layout.session)))
     if not layout.has_user or USER in layout.unit_keys:
         return {"several_users": F.lit(False)} | ({SESSION: own} if layout.session == SESSION else {})
-    sources, nobody = present([USER, EVENTS_USER], judged), F.lit(None).cast("string")
+    sources, nobody = present([USER, EVENTS_USER], pairs), F.lit(None).cast("string")
     least = F.least(*sources, nobody)
     most = F.greatest(*map(greatest, sources), nobody)
     return {USER: F.coalesce(least, F.concat(F.lit("\x01"), own)), "several_users": or_false(least != most)}
@@ -99,7 +102,8 @@ def with_segments(judged: DataFrame, users: DataFrame | None, histories: DataFra
             sources = present(segment.sources.values(), judged)
             values[segment.column] = F.coalesce(*sources, F.lit(NO_SEGMENT))
             has_conflict |= or_false(F.coalesce(*(F.col(name) != F.col(greatest(name)) for name in sources)))
-    return judged.withColumns(values | {"several_segment_values": has_conflict})
+    used_up = with_greatest(name for segment in layout.segments for name in segment.sources.values())
+    return judged.withColumns(values | {"several_segment_values": has_conflict}).drop(*used_up)
 
 
 def units_of(lists: DataFrame, events: DataFrame, layout: Layout) -> DataFrame:

@@ -1,6 +1,6 @@
 """What each user had before the evaluated period."""
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from recmetrics_spark.engine.items.item_table import Items
@@ -33,10 +33,9 @@ def with_seen(lists: DataFrame, owners: DataFrame, histories: DataFrame, keys: l
     return lists.join(seen, keys, "left")
 
 
-def relevant_in_history(matches: DataFrame, judged: DataFrame, histories: DataFrame, keys: list[str]) -> DataFrame:
-    """For each model, the relevant items of its `judged` lists that their user already had."""
-    relevant = matches.where(F.col("grade").isNotNull()).select(*keys, "item_id")
-    relevant = relevant.join(judged.select(*dict.fromkeys([*keys, USER])), keys)
+def relevant_in_history(matches: DataFrame, counts: Column, histories: DataFrame) -> DataFrame:
+    """For each model, the relevant items that their user already had, of the lists for which `counts` holds."""
+    relevant = matches.select("*", "facts.*").where(F.col("grade").isNotNull() & counts)
     return seen_before(relevant, histories).groupBy("model").count()
 
 

@@ -61,12 +61,9 @@ def gather(evaluation: Evaluation, values: Values, watched: Sequence[str], hashe
             queries["activity"] = clues.user_activity(judged.where(is_of(models.logged)), slices)
     if window:
         queries["attribution"] = attribution.attribution_counts(evaluation.events, inputs.layout)
-    if evaluation.background.histories and inputs.knows_users:
-        counted = judged.where(is_of(models.logged) if inputs.truth_differs_by_model else F.col("stands_for_unit"))
-        keys = inputs.layout.list_keys
-        queries["in_history"] = histories.relevant_in_history(
-            evaluation.matches, counted, evaluation.background.histories, keys
-        )
+    if (had := evaluation.background.histories) and inputs.knows_users:
+        counted = is_of(models.logged) if inputs.truth_differs_by_model else F.col("stands_for_unit")
+        queries["in_history"] = histories.relevant_in_history(evaluation.matches, counted, had)
     found = collect_together(queries)
 
     segments, labels = [OVERALL, *slices.segments], [str(label) for label in values]
