@@ -4,13 +4,13 @@ import datetime
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.experiment.night.sums import outcome_sum
-from recmetrics_spark.experiment.pooled.quantiles import quantile_and_place
 from recmetrics_spark.experiment.statistics.sample_ratio import ArmSizes, Traffic
 from recmetrics_spark.inference.sums import Sums, mean_of
 from recmetrics_spark.names import spellings
@@ -89,7 +89,9 @@ def arms_of(
         members = members.where(~F.col("is_skipped"))
 
     lists = {each["lists"]: each["count"] for each in found["lists"] if each["is_anonymous"] != has_users}
-    most = _MOST_LISTS * quantile_and_place(lists, _USUAL_LISTS)[0] if lists else 1
+    enough = _USUAL_LISTS * sum(lists.values())
+    so_far = zip(sorted(lists), accumulate(lists[own] for own in sorted(lists)), strict=True)
+    most = _MOST_LISTS * next((own for own, n in so_far if n >= enough), 1)
     weight = F.when(F.col("lists") > most, most / F.col("lists")).otherwise(1.0)
     events: dict[datetime.date, dict[str, Sums]] = defaultdict(dict)
     for row in found["events"]:

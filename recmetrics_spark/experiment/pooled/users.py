@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.experiment import Experiment
@@ -15,7 +15,6 @@ from recmetrics_spark.engine.summary.slices import Slices
 from recmetrics_spark.engine.summary.totals import read_totals, totals
 from recmetrics_spark.experiment.night.sums import outcome_sum
 from recmetrics_spark.experiment.pooled.arms import is_anonymous, is_counted
-from recmetrics_spark.experiment.pooled.quantiles import quantiles_of_positive
 from recmetrics_spark.experiment.rules.rows import UserTotals, uncapped
 from recmetrics_spark.inference.estimates import Key
 from recmetrics_spark.inputs.layout import sum_column
@@ -64,7 +63,8 @@ def user_totals(
     parts = cache.keep(_by_segment_values(rows, members, plan, measures, slices))
     users = _whole_users(parts, measures, slices)
     shares = {each.column(field): each.cap for each in measures if each.cap for field in "yp"}
-    caps = quantiles_of_positive(users, shares)
+    quantiles = collect_together({column: _quantile(users, column, share) for column, share in shares.items()})
+    caps = {column: row["value"] for column, found in quantiles.items() for row in found}
     for column, cap in caps.items():
         users = users.withColumn(column, F.least(column, F.lit(cap)))
     found = collect_together(
@@ -122,6 +122,14 @@ def _whole_users(parts: DataFrame, measures: list[Measure], slices: Slices) -> D
         first = F.min(F.when(F.col("first_night").isNotNull() & F.col(values[0]).isNotNull(), in_order))
         sums |= {name: field_of(first, name) for name in values}
     return parts.groupBy("cluster", "model").agg(*named(sums))
+
+
+def _quantile(users: DataFrame, column: str, share: float) -> DataFrame:
+    """Of the positive values, if there are any. It is exact, as an approximate one would differ between reruns."""
+    values = users.where(F.col(column) > 0).groupBy(F.col(column).alias("value")).count()
+    every = Window.partitionBy(F.col("count") > 0)  # without a partition, Spark warns that the window has none
+    is_enough = F.sum("count").over(every.orderBy("value")) >= share * F.sum("count").over(every)
+    return values.withColumn("is_enough", is_enough).where("is_enough").orderBy("value").limit(1)
 
 
 def _scores(parts: DataFrame, users: DataFrame, measures: list[Measure], slices: Slices) -> Scores:
