@@ -35,7 +35,8 @@ def totals(scores: Scores, cluster: list[str], slices: Slices, baseline: str | N
     # A first aggregation only pays where many segments would multiply the rows.
     spread = slices.spread(by_cluster(scores, cluster, slices) if len(slices.segments) > 2 else scores.frame)
     clusters = spread.groupBy(*cluster, "model", *SLICE).agg(*named(each_label))
-    aggregates = {"own": F.struct(*named(_own()))}
+    value = ratio(F.col("y"), F.col("x"))
+    aggregates = {"own": sums_of("y", "x", n=F.sum("units"), lowest=F.min(value), highest=F.max(value))}
     if baseline:
         within = [*cluster, *SLICE]
         clusters = clusters.withColumns({f"other_{field}": _of(baseline, field, within) for field in ("y", "x")})
@@ -49,6 +50,13 @@ def totals(scores: Scores, cluster: list[str], slices: Slices, baseline: str | N
     if baseline:  # release 1.1 stored an n of 0 where there is no y
         rows = rows.withColumn("other_x", F.when(F.col("other_y").isNotNull(), F.col("other_x")))
     return _with_metric(slices.totals(rows, aggregates, "label"), scores)
+
+
+def sums_of(y_column: str, x_column: str, **more: Column) -> Column:
+    """Adds up rows that are a cluster each, into a struct with the fields of `Sums`."""
+    y, x = F.col(y_column).cast("double"), F.col(x_column).cast("double")
+    terms = {"clusters": F.lit(1), "y": y, "x": x, "yy": y * y, "xy": x * y, "xx": x * x}
+    return F.struct(*named({name: F.sum(term) for name, term in terms.items()} | more))
 
 
 def wins(scores: Scores, unit: list[str], slices: Slices, baseline: str) -> DataFrame:
@@ -105,21 +113,6 @@ def _of(model: str, column: str, within: list[str]) -> Column:
 def _lead(ours: Column, theirs: Column) -> Column:
     """A difference, which is 0 for a tie."""
     return F.when(F.abs(ours - theirs) <= TIE * F.abs(ours), 0.0).otherwise(ours - theirs)
-
-
-def _own() -> dict[str, Column]:
-    y, x = F.col("y"), F.col("x")
-    return {
-        "n": F.sum("units"),
-        "clusters": F.count("*"),
-        "y": F.sum(y),
-        "x": F.sum(x),
-        "yy": F.sum(y * y),
-        "xy": F.sum(x * y),
-        "xx": F.sum(x * x),
-        "lowest": F.min(ratio(y, x)),
-        "highest": F.max(ratio(y, x)),
-    }
 
 
 def _shared() -> dict[str, Column]:

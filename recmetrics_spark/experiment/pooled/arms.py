@@ -10,6 +10,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.experiment import Experiment
+from recmetrics_spark.engine.summary.totals import sums_of
 from recmetrics_spark.experiment.night.sums import outcome_sum
 from recmetrics_spark.experiment.statistics.sample_ratio import ArmSizes, Traffic
 from recmetrics_spark.inference.sums import Sums, mean_of
@@ -40,13 +41,6 @@ def is_counted(skip: Collection[datetime.date]) -> Column:
 
 def is_anonymous() -> Column:
     return F.ascii("cluster") == 1
-
-
-def sums_of(y_column: str, x_column: str) -> Column:
-    """Adds up rows that are a user each, into a struct with the fields of `Sums`."""
-    y, x = F.col(y_column).cast("double"), F.col(x_column).cast("double")
-    terms = {"clusters": F.lit(1), "y": y, "x": x, "yy": y * y, "xy": x * y, "xx": x * x}
-    return F.struct(*(F.sum(term).alias(name) for name, term in terms.items()))
 
 
 def assigned_arm(plan: Experiment) -> Column:

@@ -6,7 +6,8 @@ from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.engine.stored.credit import CREDIT_SUMS
 from recmetrics_spark.engine.summary.slices import SLICE, Slices
-from recmetrics_spark.experiment.pooled.arms import is_counted, sums_of
+from recmetrics_spark.engine.summary.totals import sums_of
+from recmetrics_spark.experiment.pooled.arms import is_counted
 from recmetrics_spark.experiment.rules.decision_rules import Progress
 from recmetrics_spark.experiment.rules.interleaving import Interleaved
 from recmetrics_spark.experiment.statistics.sequential import ConfidenceSequence
