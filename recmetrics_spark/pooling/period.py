@@ -16,7 +16,6 @@ from recmetrics_spark.config.dates import spans
 from recmetrics_spark.config.definition import add_definitions
 from recmetrics_spark.config.job import JobConfig
 from recmetrics_spark.config.options import Options
-from recmetrics_spark.engine.core.score import Fields
 from recmetrics_spark.engine.items import exposure
 from recmetrics_spark.engine.stored import nightly_sums
 from recmetrics_spark.engine.summary.slices import Slices
@@ -119,7 +118,8 @@ def _pooled_night(config: JobConfig, pool: Pool) -> Night:
     labels = [options.label(text) for text in _labels(config, nights)]
     lost = [label for label in labels if "list_weights" in label.needs]
     of_models = [label for label in labels if not label.metric.per_unit and label not in lost]
-    fields, bounds = _fields_and_bounds([str(label) for label in labels if label.metric.per_unit], nights)
+    fields = pool.fields([str(label) for label in labels if label.metric.per_unit])
+    bounds = {label: _bounds(label, nights) for label in fields}
     queries = {"exposure": _exposure(pool, of_models)}
     if fields:
         rows, baseline = pool.sums(fields, options.segments), options.baseline if models[1:] else None
@@ -172,14 +172,9 @@ def _places(pool: Pool, segments: list[str], references: list[str]) -> list[tupl
     return sorted(found, key=lambda place: (order.index(place[0]), names.index(place[1]), place[2]))
 
 
-def _fields_and_bounds(labels: list[str], nights: list[StoredNight]) -> tuple[Fields, dict[str, Bounds]]:
-    fields, bounds = {}, {}
-    for label in labels:
-        notes = [each.night.sums["labels"][label] for each in nights]
-        fields[label] = [field for field in ("n", "y", "x") if field in notes[-1]["fields"]]
-        lowest = min(note.get("lowest", -math.inf) for note in notes)
-        bounds[label] = (lowest, max(note.get("highest", math.inf) for note in notes))
-    return fields, bounds
+def _bounds(label: str, nights: list[StoredNight]) -> Bounds:
+    notes = [each.night.sums["labels"][label] for each in nights]
+    return min(note.get("lowest", -math.inf) for note in notes), max(note.get("highest", math.inf) for note in notes)
 
 
 def _wins(pool: Pool, options: Options) -> Iterator[Row]:

@@ -75,6 +75,10 @@ class Pool:
         notes = [each.night.sums for each in self.nights if each.run.date not in skip]
         return [name for name in segments if all(matching(name, note["segments"]) for note in notes)]
 
+    def fields(self, labels: Sequence[str]) -> Fields:
+        notes = self.last.sums["labels"]
+        return {label: [field for field in ("n", "y", "x") if field in notes[label]["fields"]] for label in labels}
+
     def sums(self, fields: Fields, segments: Sequence[str], more: Sequence[str] = ()) -> DataFrame:
         """Of all nights, each row with its `run_date`. `more` are further columns, with their types."""
         schema = ", ".join([nightly_sums.schema(fields, segments), *more])

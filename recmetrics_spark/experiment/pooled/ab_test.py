@@ -12,7 +12,6 @@ from recmetrics_spark.config.dates import days_ahead, spans
 from recmetrics_spark.config.definition import ASSIGNMENTS, experiment_definitions
 from recmetrics_spark.config.experiment import Experiment
 from recmetrics_spark.config.job import JobConfig
-from recmetrics_spark.engine.core.score import Fields
 from recmetrics_spark.errors import InputError, quoted
 from recmetrics_spark.experiment.night.sums import STORED_COLUMNS, outcome_sum
 from recmetrics_spark.experiment.pooled.arms import Arms, arms_of
@@ -63,7 +62,7 @@ def evidence_of(
 def stored_rows(pool: Pool, plan: Experiment, segments: list[str]) -> DataFrame:
     """The sums that the test reads, without those of lists that nobody saw."""
     outcomes = [f"{outcome_sum(name)} double" for name in plan.user_metrics]
-    rows = pool.sums(_fields(pool, plan), segments, [*outcomes, STORED_COLUMNS])
+    rows = pool.sums(pool.fields(plan.labels), segments, [*outcomes, STORED_COLUMNS])
     unseen = {pool.model(name) for each in pool.nights for name in (*each.night.shadows, *each.night.references)}
     return rows.where(~or_false(F.col("model").isin(list(unseen - plan.arms.keys()))))
 
@@ -72,7 +71,7 @@ def totals_of(
     config: JobConfig, plan: Experiment, rows: DataFrame, arms: Arms, earlier: Pool, segments: list[str]
 ) -> UserTotals:
     """`earlier` has the nights that CUPED may use, with the lists of whichever model served a user then."""
-    fields, measures = _fields(earlier, plan), []
+    fields, measures = earlier.fields(plan.labels), []
     for name in [*plan.labels, *plan.per_user]:
         wanted = wanted_of_nights(config, plan, [name], is_earlier=True)
         reach = _reach_of_events(config) if name in plan.labels else datetime.timedelta()
@@ -89,11 +88,6 @@ def totals_of(
             "outcomes out with a `filter`, and run the dates from `start` again."
         )
     return found
-
-
-def _fields(pool: Pool, plan: Experiment) -> Fields:
-    labels = pool.last.sums["labels"]
-    return {name: [field for field in labels[name]["fields"] if field in ("n", "y", "x")] for name in plan.labels}
 
 
 def _without_incomplete_metrics(config: JobConfig, plan: Experiment, pool: Pool) -> tuple[Experiment, list[str]]:
