@@ -6,12 +6,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recmetrics_spark.config.user_metrics import UserMetric
-from recmetrics_spark.errors import ConfigError, suggestion
 from recmetrics_spark.inputs.layout import USER, Layout
+from recmetrics_spark.inputs.roles.named_columns import named_field
 from recmetrics_spark.inputs.roles.row_typer import RowTyper
 from recmetrics_spark.inputs.roles.typed_rows import TypedRows
-from recmetrics_spark.inputs.values.expressions import Typing, field_at
-from recmetrics_spark.inputs.values.fields import Field
+from recmetrics_spark.inputs.values.expressions import Typing
 from recmetrics_spark.inputs.values.times import DAY
 from recmetrics_spark.names import short_digest
 from recmetrics_spark.sql import Reference
@@ -55,18 +54,11 @@ def typed_outcomes(frame: DataFrame, layout: Layout, metrics: Mapping[str, UserM
     )
     for name, metric in metrics.items():
         with typer.going_on():
-            fields = {each: _named_field(typer, name, each) for each in metric.expression.references}
+            key = f"experiment.user_metrics.{name}"
+            fields = {each: named_field(typer, each.parts, key) for each in metric.expression.references}
             typer.watch_currency(fields.values())
             for mention, value in Typing(frame, "outcomes").values(fields).items():
                 typer.columns[outcome_column(name, mention)] = value.sql
                 if value.lost:
                     typer.lose(value.check, fields[mention], value.lost)
     return typer.done()
-
-
-def _named_field(typer: RowTyper, metric: str, mention: Reference) -> Field:
-    if field := field_at(typer.fields, mention.parts):
-        return field
-    near = suggestion(mention.parts[-1], typer.fields.own)
-    column = ".".join(mention.parts)
-    raise ConfigError(f"experiment.user_metrics.{metric}: the outcomes have no column `{column}`. {near}")

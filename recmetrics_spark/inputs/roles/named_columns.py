@@ -5,25 +5,26 @@ from dataclasses import replace
 from recmetrics_spark.errors import ConfigError, suggestion
 from recmetrics_spark.inputs.roles.row_typer import RowTyper
 from recmetrics_spark.inputs.values.expressions import Typing, field_at
+from recmetrics_spark.inputs.values.fields import Field
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.metrics.custom import entry_column, input_of
 
 
+def named_field(typer: RowTyper, parts: tuple[str, ...], key: str) -> Field:
+    """The column that the SQL of a config's key mentions."""
+    if field := field_at(typer.fields, parts):
+        return field
+    near = suggestion(parts[0], typer.fields.own)
+    raise ConfigError(f"{key}: {typer.fields.input} has no column `{'.'.join(parts)}`. {near}")
+
+
 def add_named_columns(typer: RowTyper, labels: list[Label]) -> None:
     name, fields = typer.fields.input, {}
-    metrics = {label.name: label.metric for label in labels}
-    for metric_name, metric in metrics.items():
-        for expression in metric.custom_sql:
-            for each in expression.references:
-                if input_of(each) != name:
-                    continue
-                if field := field_at(typer.fields, each.parts[1:]):
-                    fields[replace(each, use="number", is_lenient=False) if name == "interactions" else each] = field
-                    continue
-                known = typer.fields.own
-                problem = f"{name} has no column `{'.'.join(each.parts[1:])}`. {suggestion(each.parts[1], known)}"
-                with typer.going_on():
-                    raise ConfigError(f"custom_metrics.{metric_name}: {problem}")
+    for metric in {label.name: label.metric for label in labels}.values():
+        for each in (each for sql in metric.custom_sql for each in sql.references if input_of(each) == name):
+            with typer.going_on():
+                field = named_field(typer, each.parts[1:], f"custom_metrics.{metric.name}")
+                fields[replace(each, use="number", is_lenient=False) if name == "interactions" else each] = field
     typer.watch_currency(fields.values())
     for mention, value in Typing(typer.frame, name).values(fields).items():
         field = fields[mention]
