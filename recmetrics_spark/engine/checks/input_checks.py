@@ -20,8 +20,9 @@ def input_findings(frames: Frames, inputs: Prepared, job_needs: JobNeeds, proble
         findings += row_checks.flags(census, names)
     findings += [problem for part in inputs.neighbours for problem in part.problems]
     findings += _checks(inputs, has_all_columns=not problems)
+    findings += experiment_checks.users(census, inputs.layout, is_running=bool(job_needs.experiment))
     if job_needs.experiment:
-        findings += experiment_checks.users_of_lists(inputs.layout)
+        findings += experiment_checks.assignments(census, job_needs.experiment.arms)
     if not refusals(findings):
         findings += _checks_of_a_test(frames, inputs, job_needs)
     if refusals(findings):
@@ -68,11 +69,8 @@ def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:
 
 def _checks_of_a_test(frames: Frames, inputs: Prepared, job_needs: JobNeeds) -> Findings:
     census, plan = inputs.census, job_needs.experiment
-    yield from experiment_checks.users(census, inputs.layout)
     if job_needs.user_metrics:
         yield from experiment_checks.outcomes(census)
         yield from user_metric_problems(inputs.rows["outcomes"], job_needs.user_metrics)
-    if plan:
-        yield from experiment_checks.assignments(census, plan.arms)
     if plan and plan.interleaving and not job_needs.arms_may_leave:
         yield from experiment_checks.teams(frames, census, plan.interleaving)

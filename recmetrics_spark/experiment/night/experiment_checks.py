@@ -15,18 +15,13 @@ _HOUR = 3600 * MICROS
 _HOURS_OF_THE_LONGEST_DATE = 25
 
 
-def users_of_lists(layout: Layout) -> Findings:
-    if layout.has_user and not layout.lists_name_user:
+def users(census: Census, layout: Layout, is_running: bool) -> Findings:
+    needs_users = (is_running and layout.has_user) or {"assignments", "outcomes"} & set(census.inputs)
+    if needs_users and not layout.lists_name_user:
         yield InputError(
-            "experiment: only interactions have `user_id`, so an arm with more clicks would seem to have more users. "
-            "Add `user_id` to the recommendations."
+            "experiment: a test counts users, and by the other inputs alone an arm with more clicks would seem to "
+            "have more. Add `user_id` to the recommendations."
         )
-
-
-def users(census: Census, layout: Layout) -> Findings:
-    for name in ("assignments", "outcomes"):
-        if name in census.inputs and not layout.lists_name_user:
-            yield InputError(f"experiment: {name} belong to users, so add `user_id` to the recommendations.")
 
 
 def assignments(census: Census, arms: Collection[str]) -> Findings:

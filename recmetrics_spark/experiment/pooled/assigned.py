@@ -37,8 +37,6 @@ def with_assignments(frames: Frames, config: JobConfig, date: datetime.date, cac
         frames = replace(frames, outcomes=_joined(frames.outcomes, "outcomes", users.select(_USER, ASSIGNED_AT)))
     if has_arms:
         return frames
-    if users.isEmpty():
-        raise InputError("assignments: `model` has none of the `arms`. Give their names with `select` or `columns`.")
     arms = users.where(F.col("entry") <= date).select(_USER, "model")
 
     def with_arms(logs: DataFrame) -> DataFrame:
