@@ -63,11 +63,14 @@ class Evaluation:
         if self.kept_sums is not None:
             return self.kept_sums
         inputs = self.inputs
-        of_lists = nightly_sums.stored_rows(self.scores, self.judged, inputs.layout, inputs.models.logged)
-        of_a_test = sums.stored_rows(inputs.rows, inputs.selection.user_metrics)
+        parts = [nightly_sums.stored_rows(self.scores, self.judged, inputs.layout, inputs.models.logged)]
+        if metrics := inputs.selection.user_metrics:
+            parts.append(sums.stored_outcomes(inputs.rows["outcomes"], metrics))
+        if "assignments" in inputs.rows:
+            parts.append(sums.stored_assignments(inputs.rows["assignments"]))
         if interleaved := credit.interleaved_models(inputs.census, inputs.models.served):
-            of_a_test.append(credit.stored_rows(self.judged.where(F.col("served") & is_of(interleaved)), inputs.layout))
-        return stacked([of_lists, *of_a_test])
+            parts.append(credit.stored_rows(self.judged.where(F.col("served") & is_of(interleaved)), inputs.layout))
+        return stacked(parts)
 
     def for_periods(self) -> dict[str, tuple[DataFrame, int]]:
         """The tables that let nights be added up, each with about how many rows it can have."""

@@ -26,21 +26,14 @@ def outcome_sum(metric: str) -> str:
     return sum_column("outcome", metric)
 
 
-def stored_rows(rows: Mapping[str, DataFrame], metrics: Mapping[str, UserMetric]) -> list[DataFrame]:
-    """`rows` are the good ones of each input."""
-    parts = [_outcomes(rows["outcomes"], metrics)] if metrics else []
-    return parts + ([stored_assignments(rows["assignments"])] if "assignments" in rows else [])
-
-
-def _outcomes(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> DataFrame:
+def stored_outcomes(outcomes: DataFrame, metrics: Mapping[str, UserMetric]) -> DataFrame:
     values = {
         outcome_sum(name): F.nanvl(user_aggregate(name, metric).cast("double"), F.lit(None))
         for name, metric in metrics.items()
     }
     values |= {"outcomes": F.count("*"), "is_timed": F.count("is_early") > 0}
-    once = with_copies_marked(outcomes.dropna(subset=USER), [USER]).where(
-        ~F.col("is_copy") & ~or_false(F.col("is_early"))
-    )
+    marked = with_copies_marked(outcomes.dropna(subset=USER), [USER])
+    once = marked.where(~F.col("is_copy") & ~or_false(F.col("is_early")))
     return once.groupBy(USER).agg(*named(values)).select(cluster_as_text([USER]).alias("cluster"), *values)
 
 
