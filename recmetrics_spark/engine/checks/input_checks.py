@@ -21,10 +21,10 @@ def input_findings(frames: Frames, inputs: Prepared, job_needs: JobNeeds, proble
     findings += [problem for part in inputs.neighbours for problem in part.problems]
     findings += _checks(inputs, has_all_columns=not problems)
     findings += experiment_checks.users(census, inputs.layout, is_running=bool(job_needs.experiment))
-    if job_needs.experiment:
-        findings += experiment_checks.assignments(census, job_needs.experiment.arms)
     if not refusals(findings):
         findings += _checks_of_a_test(frames, inputs, job_needs)
+    if job_needs.experiment:  # also beside other refusals, as it can be why the baseline has no lists
+        findings += experiment_checks.assignments(census, job_needs.experiment.arms)
     if refusals(findings):
         findings += findings_of_a_sample(inputs, knows_of_merged_lists=False)
     return findings
