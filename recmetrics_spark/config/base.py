@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from recmetrics_spark.errors import ConfigError, quoted, suggestion
 
@@ -23,6 +23,14 @@ AnyCase = Annotated[T, BeforeValidator(lambda word: word.strip().lower() if isin
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    # The key that a single value stands for, where it is given in place of the section.
+    main_key: ClassVar[str | None] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_value(cls, value: Any) -> Any:
+        is_one_value = isinstance(value, str | int | float | os.PathLike)
+        return {cls.main_key: str(value)} if cls.main_key and is_one_value else value
 
 
 def validated(section: type[S], values: Any) -> S:

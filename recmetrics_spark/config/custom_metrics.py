@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from recmetrics_spark.config.base import AnyCase, Name, Section, T
 from recmetrics_spark.metrics import Metric
@@ -12,16 +12,12 @@ from recmetrics_spark.metrics.custom import custom_metric
 
 
 class CustomMetric(Section):
+    main_key = "sql"
     sql: Name = Field(max_length=10_000)
     per: Name | None = Field(None, max_length=10_000)
     about: Name | None = Field(None, max_length=1_000)
     better: AnyCase[Literal["higher", "lower", "neither"]] = "higher"
     over: AnyCase[Literal["served", "population"]] = "served"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        return {"sql": value} if isinstance(value, str) else value
 
 
 def as_metrics(custom: Mapping[str, CustomMetric]) -> dict[str, Metric]:

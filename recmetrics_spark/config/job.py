@@ -77,17 +77,13 @@ _DatabaseName = Annotated[str, StringConstraints(pattern=r"^[\w-]+(\.[\w-]+)?$")
 
 
 class Output(Section):
+    main_key = "path"
     path: Location
     database: _DatabaseName | None = None
     table_format: Annotated[str, StringConstraints(pattern=r"^\w+$", to_lower=True)] = "parquet"
     scratch_database: _DatabaseName | None = None
     mlflow: Name | None = None
     replace: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return value if isinstance(value, Mapping | cls) else {"path": value}
 
     @model_validator(mode="after")
     def _one_folder_for_all_dates(self) -> "Output":

@@ -13,14 +13,10 @@ from recmetrics_spark.names import event_key, name_key
 class Relevance(Section):
     """A SQL expression, which a config gives as plain text, or a column of events and their grades."""
 
+    main_key = "expression"
     expression: Name | None = None
     column: Name = "event_type"
     grades: dict[str, float] | None = Field(None, min_length=1, max_length=limits.GRADES)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        return value if isinstance(value, Mapping | cls) else {"expression": str(value)}
 
     @field_validator("grades", mode="before")
     @classmethod

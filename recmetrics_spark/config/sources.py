@@ -24,6 +24,7 @@ _OptionValue = Annotated[str, BeforeValidator(lambda value: str(value).lower() i
 
 
 class Source(Section):
+    main_key = "path"
     path: OneOrMore[_DatedPath] = []
     table: _Dated | None = None
     format: AnyCase[Name] | None = None
@@ -37,11 +38,6 @@ class Source(Section):
     time_format: Name | None = None
     decimal: Literal[".", ","] = "."
     list_separator: str = Field("|", min_length=1, max_length=20)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str | os.PathLike) else value
 
     @field_validator("time_format")
     @classmethod

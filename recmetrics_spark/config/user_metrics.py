@@ -1,8 +1,8 @@
 """The key `experiment.user_metrics`: SQL aggregates over one user's outcomes of one night."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from recmetrics_spark.config import dates
 from recmetrics_spark.config.base import AnyCase, Name, Section
@@ -15,16 +15,12 @@ LISTS_PER_USER = "lists_per_user"
 
 
 class UserMetric(Section):
+    main_key = "sql"
     sql: Name = Field(max_length=10_000)
     nights: AnyCase[Literal["sum", "max"]] = "sum"
     cap: float | None = Field(None, ge=0.5, lt=1)
     about: Name | None = Field(None, max_length=1_000)
     better: AnyCase[Literal["higher", "lower", "neither"]] = "higher"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: Any) -> Any:
-        return {"sql": value} if isinstance(value, str) else value
 
     @field_validator("sql")
     @classmethod
