@@ -80,7 +80,7 @@ def run_night(
             night.only_printed = run_pipeline(frames, options, JobNeeds(), cache)[0].metrics
         night.date, night.title = date, config.title
         add_definitions(night.metrics, config.evaluate, config.inputs)
-        night.sums["awaited"] = list(map(str, awaited))
+        night.about_sums["awaited"] = list(map(str, awaited))
         _warn(night, awaited_warnings(date, awaited))
         night.measured = what_was_measured(frames, dated)
         earlier, changed = measured_alike(night, earlier)

@@ -110,7 +110,7 @@ class Night:
     # Beside `experiment`; see `experiment.rules.notes`.
     experiment_notes: dict[str, Any] = field(default_factory=dict)
     # What the stored sums hold; see `nightly_sums.note`. Empty for a night that was stored without them.
-    sums: dict[str, Any] = field(default_factory=dict)
+    about_sums: dict[str, Any] = field(default_factory=dict)
     # The columns of the logs that gave the grade, the order and the unit. Empty for a night of release 1.1 or before.
     measured: dict[str, str] = field(default_factory=dict)
     # Of a period, whose `date` is its last.

@@ -106,7 +106,7 @@ def run_pipeline(frames: Frames, options: Options, job_needs: JobNeeds, cache: C
     night = conclude.night_of(found, values, evaluation, job_needs.watched)
     findings += _warn_or_stop(conclude.result_findings(night, found, evaluation))
     night.diagnostics, night.warnings = diagnostics(findings), [*frames.warnings, *warnings(findings)]
-    night.sums["rows_read"] = {name: fingerprint.note(name, rows, frames) for name, rows in found.hashes.items()}
+    night.about_sums["rows_read"] = {name: fingerprint.note(name, rows, frames) for name, rows in found.hashes.items()}
     if job_needs.experiment:
         evaluation = replace(evaluation, kept_sums=cache.keep_apart(evaluation.stored_sums()))
     return night, replace(evaluation, judged_rows=found.counts.total("judged_lists"))

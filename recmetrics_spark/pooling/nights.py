@@ -81,7 +81,7 @@ def objections_to(nights: Iterable[StoredNight], wanted: Wanted, last: Night) ->
 
 
 def _objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None:
-    config, note = wanted.config, night.sums
+    config, note = wanted.config, night.about_sums
     if not note:
         return "the results were stored without the sums per user, by an earlier release", _AGAIN
     if wanted.counts_lists and not note.get("counts_lists"):
@@ -103,8 +103,8 @@ def _objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None
         return difference, "Give all dates the same columns, and run those that change again"
     if absent := [name for name in wanted.segments if not matching(name, note["segments"])]:
         return f"there was no segment {quoted(absent)}", _AGAIN + ", or leave that segment out"
-    if last.sums and note["cluster"] != last.sums["cluster"]:
-        ours, theirs = (" and ".join(each.sums["cluster"]) for each in (night, last))
+    if last.about_sums and note["cluster"] != last.about_sums["cluster"]:
+        ours, theirs = (" and ".join(each.about_sums["cluster"]) for each in (night, last))
         return (
             f"units were clustered by {ours}, but on {last.date} by {theirs}",
             "Give all dates the same `unit` and `user_id`, and run those that change again",
@@ -118,7 +118,7 @@ def _objection_to(night: Night, wanted: Wanted, last: Night) -> Objection | None
 
 def overlaps(nights: Sequence[Night], input_name: str = "recommendations") -> dict[datetime.date, Objection]:
     """The dates that read some of the same rows as another. See `engine/stored/fingerprint.py`."""
-    notes = {night.date: note for night in nights if (note := night.sums.get("rows_read", {}).get(input_name))}
+    notes = {night.date: note for night in nights if (note := night.about_sums.get("rows_read", {}).get(input_name))}
     readers = defaultdict(list)
     for date, note in notes.items():
         for row in note["rows"]:

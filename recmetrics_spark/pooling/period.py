@@ -105,7 +105,7 @@ def _pooled_night(config: JobConfig, pool: Pool) -> Night:
     night = Night(nights[-1].run.date, references=references, baseline=options.baseline, title=config.title)
     night.first_date, night.confidence = nights[0].run.date, options.confidence
     night.custom_metrics = {name: each.model_dump() for name, each in options.custom_metrics.items()}
-    night.sums = {"cluster": pool.last.sums["cluster"]}
+    night.about_sums = {"cluster": pool.last.about_sums["cluster"]}
     places = _places(pool, options.segments, references)
     models = list(dict.fromkeys(model for model, _, _ in places))
     if options.baseline and options.baseline not in models:
@@ -173,7 +173,7 @@ def _places(pool: Pool, segments: list[str], references: list[str]) -> list[tupl
 
 
 def _bounds(label: str, nights: list[StoredNight]) -> Bounds:
-    notes = [each.night.sums["labels"][label] for each in nights]
+    notes = [each.night.about_sums["labels"][label] for each in nights]
     return min(note.get("lowest", -math.inf) for note in notes), max(note.get("highest", math.inf) for note in notes)
 
 
@@ -193,7 +193,7 @@ def _exposure(pool: Pool, labels: list[Label]) -> DataFrame | None:
         return None
     catalog = pool.table(CATALOG, pool.nights[-1:], "item_id string").withColumn("in_catalog", F.lit(True))
     known = pool.item_exposure().join(catalog, "item_id", "left").withColumn("in_history", F.lit(True))
-    return exposure.summary(Slices().spread(known), pool.last.sums["catalog_items"], labels, Slices())
+    return exposure.summary(Slices().spread(known), pool.last.about_sums["catalog_items"], labels, Slices())
 
 
 def _of_whole_models(pool: Pool, summary: list[Row], labels: list[Label], models: list[str]) -> dict[Key, Row]:

@@ -72,11 +72,11 @@ class Pool:
 
     def shared_segments(self, segments: Sequence[str], skip: Collection[datetime.date]) -> list[str]:
         """Those that every night has, but for the skipped ones."""
-        notes = [each.night.sums for each in self.nights if each.run.date not in skip]
+        notes = [each.night.about_sums for each in self.nights if each.run.date not in skip]
         return [name for name in segments if all(matching(name, note["segments"]) for note in notes)]
 
     def fields(self, labels: Sequence[str]) -> Fields:
-        notes = self.last.sums["labels"]
+        notes = self.last.about_sums["labels"]
         return {label: [field for field in ("n", "y", "x") if field in notes[label]["fields"]] for label in labels}
 
     def sums(self, fields: Fields, segments: Sequence[str], more: Sequence[str] = ()) -> DataFrame:
@@ -107,7 +107,7 @@ class Pool:
     def item_exposure(self) -> DataFrame:
         """For the values of K that every night has."""
         rows = self.table("item_exposure", self.nights, "model string, item_id string, k int, lists long")
-        ks = set.intersection(*({k or 0 for k in each.night.sums["ks"]} for each in self.nights))
+        ks = set.intersection(*({k or 0 for k in each.night.about_sums["ks"]} for each in self.nights))
         rows = _renamed(rows.where(F.coalesce("k", F.lit(0)).isin(list(ks))), "model", self.model_names)
         return rows.groupBy("model", "item_id", "k").agg(F.sum("lists").alias("lists"))
 

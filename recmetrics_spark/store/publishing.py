@@ -100,7 +100,7 @@ def store_night(
                 parts = write(f"{store.location}/{relative}/staged/{place}")
                 staged[place] = _staged_parts(store, f"{folder}/staged/{place}", parts, run_id)
             manifest = {"format_version": FORMAT_VERSION, "package_version": __version__, "config": config}
-            manifest |= {name: getattr(night, name) for name in NOTES} | {"files": staged}
+            manifest |= {key: getattr(night, name) for key, name in NOTES.items()} | {"files": staged}
             replace_file(store, f"{folder}/{MANIFEST}", json.dumps(manifest, indent=1).encode())
         run = store.last_run(date)
         if run and run.folder == folder and _publish(store, run):

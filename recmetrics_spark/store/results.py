@@ -37,9 +37,9 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 CLUES = "clues.json.gz"
 UNFINISHED = "staged/unfinished"
-# The fields of a Night that are no table, and so are kept in the manifest. One that a manifest lacks has its default.
+# The fields of a Night that are no table, by their keys in the manifest. One that a manifest lacks has its default.
 _NOT_NOTES = (*SCHEMAS, "date", "first_date", "clues", "config", "only_printed")
-NOTES = [each.name for each in fields(Night) if each.name not in _NOT_NOTES]
+NOTES = {each.name.removeprefix("about_"): each.name for each in fields(Night) if each.name not in _NOT_NOTES}
 # What every stored night has, whichever release stored it: its manifest's keys, and its tables' columns.
 _MANIFEST_KEYS: dict[str, type | tuple[type, ...]] = {
     "files": dict, "config": dict, "long_tail": list, "warnings": list, "references": list,
@@ -82,7 +82,7 @@ class Run:
 
     @property
     def notes(self) -> dict[str, Any]:
-        return {name: self.manifest[name] for name in (*NOTES, "config") if name in self.manifest}
+        return {NOTES.get(key, key): self.manifest[key] for key in (*NOTES, "config") if key in self.manifest}
 
 
 @dataclass(frozen=True)

@@ -196,7 +196,7 @@ def test_the_check_is_marked_once_users_get_fewer_lists():
 
 
 def test_a_verdict_gives_its_users_its_days_and_the_segments_that_lose():
-    night = duel(0.02, 0.01, first_date=days_ago(6), sums={"cluster": ["user_id"]})
+    night = duel(0.02, 0.01, first_date=days_ago(6), about_sums={"cluster": ["user_id"]})
     night.metrics[0]["clusters"], night.metrics[1]["clusters"], night.comparisons[0]["design"] = 1200, 1100, "unpaired"
     night.comparisons += [
         comparison("new", -0.1, p_adjusted, segment="device", segment_value=value)

@@ -76,7 +76,7 @@ def night_of(found: Gathered, values: Values, evaluation: Evaluation, watched: S
         baseline=models.baseline or options.baseline,
         confidence=options.confidence,
         custom_metrics={name: each.model_dump() for name, each in options.custom_metrics.items()},
-        sums=nightly_sums.note(evaluation.scores, values, inputs.layout)
+        about_sums=nightly_sums.note(evaluation.scores, values, inputs.layout)
         | {
             "shares_units": found.counts.total("in_shared_units") > 0,
             "wins_against": first_baseline,

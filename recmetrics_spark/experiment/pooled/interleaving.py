@@ -35,5 +35,5 @@ def interleaved_of(config: JobConfig, plan: Experiment, pool: Pool, progress: Pr
     overall = found.get((OVERALL, OVERALL), {"leads": {}, "first": 0})
     leads = Sums(**overall["leads"])
     sequence = ConfidenceSequence(leads.clusters, plan.users_planned(overall["first"]), config.evaluate.confidence)
-    without_teams = [each.date for each in counted if each.date and not all(each.sums["teams"].values())]
+    without_teams = [each.date for each in counted if each.date and not all(each.about_sums["teams"].values())]
     return Interleaved(plan.interleaving, credits, leads, sequence, progress, without_teams)

@@ -39,11 +39,13 @@ def judge_tonight(night: Night, evaluation: Evaluation, config: JobConfig, cache
         return []
     digests = experiment_definitions(plan, config.evaluate, config.inputs)
     if not plan.runs_on(date):
-        night.sums["experiment"] = {name: digests[name] for name in plan.user_metrics_on(date)}
+        night.about_sums["experiment"] = {name: digests[name] for name in plan.user_metrics_on(date)}
         return []
-    night.sums["experiment"] = digests
+    night.about_sums["experiment"] = digests
     if plan.interleaving:
-        night.sums["teams"] = rows_by_team(evaluation.inputs.census, evaluation.inputs.models.served, plan.interleaving)
+        night.about_sums["teams"] = rows_by_team(
+            evaluation.inputs.census, evaluation.inputs.models.served, plan.interleaving
+        )
     store = ResultStore(config.output.path)
     log.info("Adding up the experiment since %s", plan.start)
 

@@ -156,7 +156,7 @@ def _losses(board: Scoreboard, headline_row: Row) -> str:
 
 def _traffic(board: Scoreboard, row: Row) -> str:
     night = board.night
-    if night.sums.get("cluster") != ["user_id"]:
+    if night.about_sums.get("cluster") != ["user_id"]:
         return ""
     ours, theirs = (board.rows[row[side], row["metric"]]["clusters"] for side in ("model", "baseline"))
     users = f"the same {counted(ours, 'user')}" if row["design"] == "paired" else f"{ours:,} and {theirs:,} users"
