@@ -31,7 +31,7 @@ from recmetrics_spark.spark import sail
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
 
-_SAMPLED_FILES = 8
+SAMPLED_FILES = 8
 _PLACE_KEYS = {"path", "table", "format", "options", "names", "model"}
 
 
@@ -113,7 +113,7 @@ class SourceReader:
         listing = self._listings[place]
         listing, row_filter = pruned(listing if listing.reading is reading else replace(listing, reading=reading))
         if reading.most_rows:
-            listing = replace(listing.only(paths.spread(listing.files, _SAMPLED_FILES)), by_path={}, unpruned=None)
+            listing = replace(listing.only(paths.spread(listing.files, SAMPLED_FILES)), by_path={}, unpruned=None)
         format = format_of(listing)
         is_run = format == "trec" and reading.input == "recommendations"
         key = tuple(listing.files), tuple(listing.partitions), options, format, is_run, tuple(source.names or ())

@@ -11,13 +11,10 @@ from recmetrics_spark.config.sources import Source
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.inputs.layout import ERROR_LINE, MALFORMED
 from recmetrics_spark.inputs.readers.reading import Reading, used_names
-from recmetrics_spark.inputs.sources.reading import SourceReader
+from recmetrics_spark.inputs.sources.reading import SAMPLED_FILES, SourceReader
 from recmetrics_spark.inputs.values.identity import CARRIED
 from recmetrics_spark.spark.caching import Cache
 from recmetrics_spark.spark.failures import explained
-
-# As many as the reader samples.
-_MOST_FILES = 8
 
 
 def sample_source(spark: SparkSession, source: Source, input_name: str, most_rows: int = 50_000) -> pd.DataFrame:
@@ -42,7 +39,7 @@ def sample_source(spark: SparkSession, source: Source, input_name: str, most_row
         record.update({name: _in_utc(record[name]) for name in zoned})
     sample = pd.DataFrame(records, columns=rows.columns, dtype=object)
     # Each file has its share of the rows, and is cut before a filter drops any.
-    sample.attrs["is_whole"] = files < _MOST_FILES and len(records) < most_rows // files and not source.filter
+    sample.attrs["is_whole"] = files < SAMPLED_FILES and len(records) < most_rows // files and not source.filter
     return sample
 
 
