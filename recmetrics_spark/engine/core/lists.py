@@ -57,7 +57,8 @@ def with_each_item_once(lists: DataFrame, depth: int | None, keeps_rest: bool) -
     If it `keeps_rest`, `below` has the items that were cut off a list that could be a sample of candidates.
     """
     if depth:
-        in_top, is_longer = F.size(F.filter("slots", lambda slot: slot <= depth)), F.col("length") > depth
+        counted, is_longer = F.size(F.filter("slots", lambda slot: slot <= depth)), F.col("length") > depth
+        in_top = F.when(F.size("slots") == F.col("length"), depth).otherwise(counted)  # few lists have gaps
         cut = {name: F.when(is_longer, F.slice(name, 1, in_top)).otherwise(F.col(name)) for name in ARRAYS}
         cut["below"] = F.when(
             is_longer & (F.size("items") <= _MOST_SAMPLED), F.slice("items", in_top + 1, _MOST_SAMPLED)
