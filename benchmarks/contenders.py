@@ -44,9 +44,10 @@ def plain_job(spark: SparkSession, workload: Workload) -> Values:
     return plain.from_scores(*_logs(spark, workload))
 
 
-def mllib(spark: SparkSession, workload: Workload) -> Values:
-    """RankingMetrics on a cached frame, with no row passing through Python. It has no MRR or hit rate."""
+def mllib(spark: SparkSession, workload: Workload, through_python: bool = False) -> Values:
+    """RankingMetrics on a cached frame. Its Python API passes each list through Python. It has no MRR or hit rate."""
     from pyspark.mllib.common import JavaModelWrapper, callMLlibFunc
+    from pyspark.mllib.evaluation import RankingMetrics
 
     # Fed at its best: sorted arrays, and far fewer partitions than Spark's 200.
     lists, events = (log.repartition(8, "user_id").groupBy("user_id") for log in _logs(spark, workload))
@@ -54,7 +55,10 @@ def mllib(spark: SparkSession, workload: Workload) -> Values:
     shown = lists.agg(best_first["item_id"].alias("shown"))
     truth = events.agg(F.collect_list("item_id").alias("truth"))
     pairs = shown.join(truth, "user_id").select("shown", "truth").cache()
-    scorer = JavaModelWrapper(callMLlibFunc("newRankingMetrics", pairs))
+    if through_python:
+        scorer = RankingMetrics(pairs.rdd.map(tuple))
+    else:
+        scorer = JavaModelWrapper(callMLlibFunc("newRankingMetrics", pairs))
     methods = {"precision": "precisionAt", "recall": "recallAt", "ndcg": "ndcgAt", "map": "meanAveragePrecisionAt"}
     found = {f"{name}@{k}": scorer.call(method, k) for name, method in methods.items() for k in KS}
     pairs.unpersist()

@@ -129,11 +129,12 @@ def scale(spark: SparkSession) -> None:
 
 
 def peers(spark: SparkSession) -> None:
-    contenders = {"floor": floor, "accuracy": ours, "MLlib": mllib, "RecTools": rectools, "RePlay": replay}
-    seconds, found = race({name: partial(each, spark, STANDARD) for name, each in contenders.items()})
-    for name in ("MLlib", "RecTools", "RePlay"):
+    """What a Python user would pick instead."""
+    others = {"MLlib's Python API": partial(mllib, through_python=True), "RecTools": rectools, "RePlay": replay}
+    seconds, found = race({name: partial(each, spark, STANDARD) for name, each in ({"ours": ours} | others).items()})
+    for name in others:
         check_agreement(name, found[name], ungraded(spark))
-    print_ratios(seconds, *((name, "floor") for name in list(contenders)[1:]), ("RePlay", "accuracy"))
+    print_ratios(seconds, *((name, "ours") for name in others))
 
 
 def startup(spark: SparkSession) -> None:
