@@ -34,7 +34,7 @@ _MOST_LOSSES_KEPT = 100
 
 def judge_tonight(night: Night, evaluation: Evaluation, config: JobConfig, cache: Cache) -> list[str]:
     """Fills in the night's experiment, if one is running, and returns warnings."""
-    plan, date = config.experiment, night.date
+    plan, date, inputs = config.experiment, night.date, evaluation.inputs
     if not (plan and date and config.output):
         return []
     digests = experiment_definitions(plan, config.evaluate, config.inputs)
@@ -43,9 +43,7 @@ def judge_tonight(night: Night, evaluation: Evaluation, config: JobConfig, cache
         return []
     night.about_sums["experiment"] = digests
     if plan.interleaving:
-        night.about_sums["teams"] = rows_by_team(
-            evaluation.inputs.census, evaluation.inputs.models.served, plan.interleaving
-        )
+        night.about_sums["teams"] = rows_by_team(inputs.census, inputs.models.served, plan.interleaving)
     store = ResultStore(config.output.path)
     log.info("Adding up the experiment since %s", plan.start)
 
