@@ -19,6 +19,7 @@ from recmetrics_spark.engine.core.lists import ARRAYS, is_of
 from recmetrics_spark.engine.core.truth import event_attributes
 from recmetrics_spark.engine.core.units import with_facts_of_both_logs
 from recmetrics_spark.inputs.layout import Layout
+from recmetrics_spark.spark import sail
 from recmetrics_spark.spark.frames import beside, looked_up, named, or_false, present
 
 _GREATEST = ("grade", "shown_at", "is_below", "side")
@@ -46,6 +47,8 @@ def matched(
     pairs = with_facts_of_both_logs(pairs, layout, models, population, is_one_table)
     facts = [name for name in pairs.columns if name not in (*of_list, *of_event, *ARRAYS, "below", "server")]
     pairs = pairs.withColumn("facts", F.struct(*facts))
+    if sail.is_running():  # which can cache a struct only if its fields are all nullable, as a cast makes them
+        pairs = pairs.withColumn("facts", F.col("facts").cast(pairs.schema["facts"].dataType.simpleString()))
     of_item = _of_item(pairs, _is_its_own(models) if "owner" in truth.columns else F.lit(True), amounts)
     # From here on, the rows of a unit stay together, and those of a cluster if the unit names one.
     together = layout.cluster if set(layout.cluster) <= set(layout.unit_keys) else layout.unit_keys
