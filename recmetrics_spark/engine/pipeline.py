@@ -162,13 +162,13 @@ def _lists(logged: DataFrame, events: DataFrame, inputs: Prepared, background: B
         owned = lists
         if USER not in layout.unit_keys:
             owned = lists.drop(USER).join(units.units_of(logged, events, layout), layout.unit_keys)
-        lists = without_seen(with_seen(lists, owned, background.histories, layout.list_keys))
+        lists = without_seen(with_seen(lists, owned, background.histories, layout))
     is_shuffled = SHUFFLED in models.references
     is_offline_comparison = options.judged_population == "truth" and bool(models.logged[1:])
     lists = with_each_item_once(lists, None if is_shuffled else selection.depth, keeps_rest=is_offline_comparison)
     if is_shuffled:
         lists = references.with_shuffled(lists, layout, models, options.seed)
-    if models.built or options.exclude_seen:  # which have undone the lists' partitions
+    if models.built:  # whose lists have undone the partitions
         lists = lists.repartition(inputs.partitions, *layout.unit_keys)
     if inputs.judged_on_every_unit:
         lists = with_missing_lists(lists, layout, inputs.judged_on_every_unit)

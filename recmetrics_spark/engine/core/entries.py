@@ -19,7 +19,7 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.config.models import Models
 from recmetrics_spark.config.selection import Selection
-from recmetrics_spark.engine.core.lists import ARRAYS, is_of
+from recmetrics_spark.engine.core.lists import ARRAYS, is_of, joined
 from recmetrics_spark.engine.items import histories
 from recmetrics_spark.engine.items.item_table import Items, with_popularity_rank
 from recmetrics_spark.inputs.layout import USER, Layout
@@ -29,7 +29,7 @@ from recmetrics_spark.spark.frames import beside, field_of, named, or_false, pre
 
 
 def with_arrays(judged: DataFrame, lists: DataFrame, layout: Layout) -> DataFrame:
-    return _joined(judged, lists.select(*layout.list_keys, *present(ARRAYS, lists)), layout)
+    return joined(judged, lists.select(*layout.list_keys, *present(ARRAYS, lists)), layout)
 
 
 def with_outcomes(listed: DataFrame, matches: DataFrame, layout: Layout, selection: Selection) -> DataFrame:
@@ -37,15 +37,7 @@ def with_outcomes(listed: DataFrame, matches: DataFrame, layout: Layout, selecti
     outcome = F.struct("grade", *selection.columns_of("interactions"))
     shown = matches.where(F.col("shown_at").isNotNull()).groupBy(*layout.list_keys)
     arrays = shown.agg(F.collect_list(outcome).alias("outcomes"), F.collect_list("shown_at").alias("outcome_slots"))
-    return _joined(listed, arrays, layout)
-
-
-def _joined(ours: DataFrame, theirs: DataFrame, layout: Layout) -> DataFrame:
-    """Both have a row per list, and are partitioned by unit. With `model` as a key too, Spark would shuffle them."""
-    theirs = theirs.withColumnsRenamed({key: f"their_{key}" for key in layout.list_keys})
-    same = [F.col(key) == F.col(f"their_{key}") for key in layout.unit_keys]
-    same.append(F.col("model").between(F.col("their_model"), F.col("their_model")))
-    return ours.join(theirs, same, "left").drop(*(f"their_{key}" for key in layout.list_keys))
+    return joined(listed, arrays, layout)
 
 
 def with_other_lists(listed: DataFrame, layout: Layout, models: Models, selection: Selection) -> DataFrame:
@@ -67,7 +59,7 @@ def with_other_lists(listed: DataFrame, layout: Layout, models: Models, selectio
 def with_users(listed: DataFrame, had: DataFrame, items: Items, layout: Layout, selection: Selection) -> DataFrame:
     """Adds `seen` and `liked`, if a metric needs them. `had` are the users' histories."""
     if selection.needs("seen"):
-        listed = histories.with_seen(listed, listed, had, layout.list_keys)
+        listed = histories.with_seen(listed, listed, had, layout)
     if selection.needs("taste"):
         listed = listed.join(histories.tastes(had, items), USER, "left")
     return listed

@@ -33,6 +33,14 @@ def left_out(models: Models) -> dict[str, Column]:
     }
 
 
+def joined(ours: DataFrame, theirs: DataFrame, layout: Layout) -> DataFrame:
+    """Both have a row per list, and are partitioned by unit. With `model` as a key too, Spark would shuffle them."""
+    theirs = theirs.withColumnsRenamed({key: f"their_{key}" for key in layout.list_keys})
+    same = [F.col(key) == F.col(f"their_{key}") for key in layout.unit_keys]
+    same.append(F.col("model").between(F.col("their_model"), F.col("their_model")))
+    return ours.join(theirs, same, "left").drop(*(f"their_{key}" for key in layout.list_keys))
+
+
 def with_only(lists: DataFrame, places: Column, arrays: Sequence[str] = ARRAYS) -> DataFrame:
     """Keeps the entries at `places`, which count from 0, in that order. Where that is null, a list stays as it is."""
 

@@ -3,8 +3,9 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from recmetrics_spark.engine.core.lists import joined
 from recmetrics_spark.engine.items.item_table import Items
-from recmetrics_spark.inputs.layout import USER
+from recmetrics_spark.inputs.layout import USER, Layout
 
 
 def user_histories(history: DataFrame, is_filtered: bool, partitions: int) -> DataFrame:
@@ -26,11 +27,11 @@ def seen_before(rows: DataFrame, histories: DataFrame) -> DataFrame:
     return rows.join(seen_items(histories), [USER, "item_id"], "semi")
 
 
-def with_seen(lists: DataFrame, owners: DataFrame, histories: DataFrame, keys: list[str]) -> DataFrame:
+def with_seen(lists: DataFrame, owners: DataFrame, histories: DataFrame, layout: Layout) -> DataFrame:
     """Adds `seen`, the list's items that its user had. `owners` are the same lists, with their users."""
-    shown = owners.select(*dict.fromkeys([*keys, USER]), F.explode("items").alias("item_id"))
-    seen = seen_before(shown, histories).groupBy(*keys).agg(F.collect_set("item_id").alias("seen"))
-    return lists.join(seen, keys, "left")
+    shown = owners.select(*dict.fromkeys([*layout.list_keys, USER]), F.explode("items").alias("item_id"))
+    seen = seen_before(shown, histories).groupBy(*layout.list_keys).agg(F.collect_set("item_id").alias("seen"))
+    return joined(lists, seen, layout)
 
 
 def relevant_in_history(matches: DataFrame, counts: Column, histories: DataFrame) -> DataFrame:
