@@ -33,7 +33,7 @@ def test_an_experiment_needs_the_users_of_its_lists(spark, tmp_path):
         "experiment": {"start": "2026-03-01", "arms": {"a": 0.5, "b": 0.5}, "metric": "ctr"},
         "output": tmp_path / "results",
     }
-    with pytest.raises(InputError, match="a test counts users.*Add `user_id` to the recommendations"):
+    with pytest.raises(InputError, match=r"a test counts users.*Add `user_id` to the recommendations"):
         run(config, "2026-03-01")
 
 
