@@ -90,7 +90,7 @@ def run_pipeline(frames: Frames, options: Options, job_needs: JobNeeds, cache: C
         matches = cache.keep(matches)
     judged = cache.keep(_judged(matches, relevant, inputs, background))
 
-    scores = [score.scores_of(judged, relevant, inputs.layout, inputs.models)] if relevant else []
+    scores = [score.scores_of(score.scored(judged), relevant, inputs.layout, inputs.models)] if relevant else []
     if by_rows:
         shown = _shown(judged, lists, matches if reads_grades else None, inputs, background)
         for kind, own in by_rows.items():

@@ -21,6 +21,12 @@ Values = Mapping[Label, Value]
 Fields = Mapping[str, list[str]]
 
 _WEIGHT_SUMS = ("n", "total", "squares", "largest", "supported", "wanted")
+# What `_is_taken_over` reads of a list.
+_FLAGS = {
+    "served": ["served", "was_listed"],
+    "population": ["in_population"],
+    "asked": ["in_population", "is_empty", "was_listed"],
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,8 @@ def terms_of(values: Values) -> dict[str, Column]:
 
 
 def scores_of_shown(shown: DataFrame, kind: Rows, values: Values, layout: Layout, models: Models) -> Scores:
-    per_list = [*_keys(layout), "length", "relevant_items", "served", "is_empty", "was_listed", "in_population"]
+    flags = dict.fromkeys(flag for label in values for flag in _FLAGS[label.metric.over])
+    per_list = [*_keys(layout), "length", "relevant_items", *flags]
     rows = entries.of_kind(shown, kind, per_list, [Top(label.k) for label in values], layout)
     return scores_of(rows.groupBy(*per_list).agg(*named(terms_of(values))), values, layout, models)
 
@@ -66,7 +73,7 @@ def scores_of(lists: DataFrame, values: Values, layout: Layout, models: Models) 
         columns[sum_column("n", label)] = F.when(counts, 1.0)
         own = ["y", *fields[str(label)][2:], *([*_WEIGHT_SUMS[1:], *OTHER_CURVES] if value.weighting else [])]
         columns |= {sum_column(field, label): F.when(counts, F.col(sum_column(field, label))) for field in own}
-    return Scores(scored(lists).select(*_keys(layout), *named(columns)), fields)
+    return Scores(lists.select(*_keys(layout), *named(columns)), fields)
 
 
 def scored(lists: DataFrame) -> DataFrame:
