@@ -9,11 +9,11 @@ from recmetrics_spark import evaluate
 
 def heavy_user(spark: SparkSession, times: int) -> Values:
     """One user with 2,000 sessions and 5,000 items of history, both times `times`."""
-    items = 10_000 * times
-    sessions = spark.range(2_000 * times).selectExpr("0 as user_id", "id as session_id")
+    items, user = 10_000 * times, "id div 1000000000 as user_id"  # Spark would plan otherwise for a constant
+    sessions = spark.range(2_000 * times).selectExpr(user, "id as session_id")
     lists = sessions.selectExpr("*", f"transform(sequence(0, 24), i -> (7 * session_id + 13 * i) % {items}) as items")
     events = lists.selectExpr("user_id", "session_id", "items[3] as item_id")
-    history = spark.range(0, items, 2).selectExpr("0 as user_id", "id as item_id")
+    history = spark.range(0, items, 2).selectExpr(user, "id as item_id")
     catalog = spark.range(items).selectExpr("id as item_id", "string(id % 19) as genre")
     metrics = ["ndcg@10", "unseen@10", "serendipity@10"]
     return overall(evaluate(lists, events, history, catalog, unit="session_id", metrics=metrics))
