@@ -26,7 +26,9 @@ def logged_lists(
         has_bad_entries = any(fault.column == ENTRY for fault in census.faults("recommendations"))
         return rank.lists_of_arrays(stacked(arrays).repartition(partitions, *layout.unit_keys), layout, has_bad_entries)
     rows = _stacked_logs([good_rows(part, census, part.frame) for part in parts])
-    return rank.lists_of_rows(rows.repartition(partitions, *layout.unit_keys), layout, details, selection.depth)
+    only_model = {"model": F.lit(census.models[0])} if len(census.models) == 1 else {}
+    rows = rows.drop(*only_model).repartition(partitions, *layout.unit_keys)  # one key fewer to sort each row by
+    return rank.lists_of_rows(rows, layout, details, selection.depth).withColumns(only_model)
 
 
 def neighbouring_rows(parts: list[TypedRows]) -> DataFrame:

@@ -40,7 +40,7 @@ def lists_of_rows(rows: DataFrame, layout: Layout, details: Sequence[str] = (), 
         arrays["versions"] = F.when(has_item, F.expr(hash_of(read)))
     # These are parallel only in a list that has them.
     arrays |= {f"{name}s": F.col(name) for name in present(["order_key", "moment"], rows)}
-    packed = rows.groupBy(*layout.list_keys).agg(
+    packed = rows.groupBy(*present(layout.list_keys, rows)).agg(
         *(F.collect_list(entry).alias(name) for name, entry in arrays.items()),
         *_of_whole_list(rows, has_item, layout),
     )
@@ -91,7 +91,7 @@ def _with_slots(rows: DataFrame, layout: Layout) -> DataFrame:
     if "order_key" not in rows.columns:
         return rows
     has_item = F.col("item_id").isNotNull()  # an empty page leaves a row with no item, which takes no slot
-    one_list = Window.partitionBy(*layout.list_keys)
+    one_list = Window.partitionBy(*present(layout.list_keys, rows))
     if pages := sorted(name for name in rows.columns if name.startswith("page_")):
         rank = F.dense_rank().over(one_list.orderBy(has_item.desc(), *pages, "order_key")).cast("double")
         ranked = {"order_key": rank, "moment": F.col("moment")}
