@@ -27,6 +27,9 @@ class Ids:
     odd: int
     padded: int
     twins: int
+    # Those with an accented letter as one character, and those with a letter and its accent as two.
+    accented: int
+    accents_apart: int
 
 
 @dataclass(frozen=True)

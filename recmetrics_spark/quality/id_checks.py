@@ -1,6 +1,7 @@
 """Checks of ids that are not what they seem: placeholders, lost zeros, other letter cases, and whole lists."""
 
 from collections import Counter
+from itertools import permutations
 
 from recmetrics_spark.config.options import Options
 from recmetrics_spark.errors import InputError, quoted
@@ -57,6 +58,17 @@ def other_cases(follow_up: FollowUp) -> Findings:
                 f'match. Add `select: ["*", "lower({name}) as {name}"]` to each source that has it.{in_lists} '
                 "If they are different ids, use hex() in place of lower()."
             )
+
+
+def accents_apart(census: Census) -> Findings:
+    for ours, theirs in permutations((each for each in census.ids if not each.is_segment), 2):
+        only_apart, only_whole = ours.accents_apart and not ours.accented, theirs.accented and not theirs.accents_apart
+        if ours.column == theirs.column and only_apart and only_whole:
+            yield InputError(
+                f"`{ours.name}` has accents apart from their letters (Unicode's NFD) in {ours.input} but not in "
+                f"{theirs.input}, so those ids would not match. Save it as NFC, as with `str.normalize` in pandas."
+            )
+            return
 
 
 def joined_lists(follow_up: FollowUp) -> Findings:

@@ -76,3 +76,15 @@ def test_entries_of_an_array_are_read_like_any_id():
     result = evaluated(shown, pairs(u="a 7", v="7"), metrics=["map", "precision"], max_bad_share=0.5)
     assert values(result) == pytest.approx({"map": ((1 + 2 / 4) / 2 + 1 / 3) / 2, "precision": (2 / 4 + 1 / 3) / 2})
     assert counts(result) == {"lists": 2, "bad_rows": 2, "blank_id": 2, "duplicate_rows": 3, "repeated_items": 1}
+
+
+@pytest.mark.parametrize("column", ["user_id", "item_id"])
+def test_accents_that_one_input_alone_stores_apart_are_refused(column):
+    def log(spelling):
+        row = {"user_id": "u", "item_id": "a"} | {column: spelling}
+        return table("user_id item_id rank", (*row.values(), 1))
+
+    whole, apart = "caf\u00e9", "cafe\u0301"
+    with pytest.raises(InputError, match=f"`{column}` has accents apart .* in interactions but not in recommendations"):
+        evaluated(log(whole), log(apart), metrics="mrr", relevance=1)
+    assert values(evaluated(log(apart), log(apart), metrics="mrr", relevance=1)) == {"mrr": 1}

@@ -15,6 +15,7 @@ from recmetrics_spark.spark.frames import named, stacked
 from recmetrics_spark.tables import Row
 
 _ID = Field("id", T.StringType())
+_COUNTS = ("rows", "values", "odd", "padded", "twins", "accented", "accents_apart")
 
 
 def survey_ids(parts: list[TypedRows]) -> list[Ids]:
@@ -36,7 +37,7 @@ def survey_ids(parts: list[TypedRows]) -> list[Ids]:
 
 
 def _ids(input_name: str, column: IdColumn, rows: list[Row]) -> Ids:
-    counts = {name: sum(row[name] for row in rows) for name in ("rows", "values", "odd", "padded", "twins")}
+    counts = {name: sum(row[name] for row in rows) for name in _COUNTS}
     placeholders = {row["placeholder"]: row["rows"] for row in rows if row["placeholder"]}
     return Ids(input_name, column.column, column.name, column.is_segment, placeholders, **counts)
 
@@ -66,6 +67,7 @@ def _if_odd(source: Field) -> Column:
     """Users and requests are too many for grouping to pay. So those that raise no question become a stand-in."""
     text = F.expr(source.sql)
     is_usual = F.expr(source.is_plain_id) & (text == F.lower(text)) & ~text.isin(*PLACEHOLDERS)
+    is_usual &= F.length(text) == F.octet_length(text)  # ASCII
     return F.when(is_usual, F.when(text.startswith("0"), "0").otherwise("a")).otherwise(text)
 
 
@@ -81,5 +83,7 @@ def _summary(distinct: DataFrame, of_items: list[int]) -> DataFrame:
         "odd": F.count_if(text.isNull() | ~text.eqNullSafe(mended) | F.expr(_ID.lost_digits)),
         "padded": F.count_if(text.startswith("0")),
         "twins": F.count_if("has_twin"),
+        "accented": F.count_if(text.rlike("[\u00c0-\u017e]")),
+        "accents_apart": F.count_if(text.rlike("[A-Za-z][\u0300-\u036f]")),
     }
     return ids.groupBy("source", F.when(text.isin(*PLACEHOLDERS), text).alias("placeholder")).agg(*named(counts))

@@ -56,6 +56,7 @@ def _checks(inputs: Prepared, has_all_columns: bool) -> Findings:
     yield from id_checks.placeholders(census, options)
     yield from id_checks.lost_zeros(found)
     yield from id_checks.other_cases(found)
+    yield from id_checks.accents_apart(census)
     yield from id_checks.joined_lists(found)
     yield from row_checks.overflowing_grades(census, labels)
     yield from row_checks.currencies(census)
