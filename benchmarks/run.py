@@ -97,6 +97,7 @@ def extremes(spark: SparkSession) -> None:
 
 
 def growth(spark: SparkSession) -> None:
+    """More metrics, and more models."""
     seconds, found = race(
         {
             "3 metrics": partial(ours, spark, STANDARD, ["ndcg@10", "mrr@25", "precision@5"]),
@@ -111,6 +112,7 @@ def growth(spark: SparkSession) -> None:
 
 
 def shapes(spark: SparkSession) -> None:
+    """Text ids, long lists of candidates, and a few giant lists."""
     workloads = [STANDARD, TEXT_IDS, CANDIDATES, SKEWED]
     for workload in workloads:
         workload.path("catalog")
@@ -121,6 +123,7 @@ def shapes(spark: SparkSession) -> None:
 
 
 def scale(spark: SparkSession) -> None:
+    """Ten times the rows, in the same heap."""
     TENFOLD.path("catalog")
     seconds, _ = race({each.name: partial(ours, spark, each) for each in (STANDARD, TENFOLD)})
     print_ratios(seconds, (TENFOLD.name, STANDARD.name))
@@ -138,6 +141,8 @@ def peers(spark: SparkSession) -> None:
 
 
 def startup(spark: SparkSession) -> None:
+    """Whole commands, from a cold start."""
+
     def command(code: int, *arguments: str) -> Values:
         done = subprocess.run([sys.executable, "-m", "recmetrics_spark", *arguments], capture_output=True, text=True)
         if done.returncode != code:
