@@ -63,7 +63,7 @@ def test_reading_a_night_takes_few_jobs(spark, tmp_path, format, jobs):
 def test_a_sample_is_the_start_of_files_from_the_first_to_the_last(
     spark, tmp_path, monkeypatch, format, content, first
 ):
-    monkeypatch.setattr("recmetrics_spark.inputs.sources.reading._SAMPLED_FILES", 2)
+    monkeypatch.setattr("recmetrics_spark.inputs.sources.reading.SAMPLED_FILES", 2)
     write(tmp_path, {f"dt={day}/a.{format}": content for day in range(4)})
     sample = sample_source(spark, Source(path=tmp_path), "interactions", most_rows=10)
     assert (list(sample.columns), set(sample.dt), sample.item_id[0]) == (["item_id", "n", "dt"], {"0", "3"}, first)

@@ -43,7 +43,8 @@ def test_it_opens_whole(folder, date):
         assert opened[stored.columns].to_json(orient="records") == stored.to_json(orient="records")
     manifest = json.loads(next(folder.glob(f"_runs/{date}/*/manifest.json")).read_text())
     notes = manifest.keys() - {"format_version", "package_version", "files"}
-    assert {name: getattr(night, name) for name in notes} == {name: manifest[name] for name in notes}
+    opened_notes = vars(night) | {"sums": night.about_sums}
+    assert {name: opened_notes[name] for name in notes} == {name: manifest[name] for name in notes}
 
 
 @pytest.mark.parametrize(("folder", "count"), [(STORED_1_1, 30), (STORED_1_2, 36)], ids=["1.1.0", "1.2.0"])
