@@ -49,10 +49,10 @@ def compact_format(digits: str) -> str | None:
 
 
 def from_epoch(value: str) -> str:
-    """Microseconds, from seconds or nanoseconds."""
+    """Microseconds, from seconds or nanoseconds. Spark's `round` would print and parse each number."""
     epoch = f"try_cast({value} as double)"
     return (
-        f"case when abs({epoch}) < {LATEST_EPOCH_SECOND} then bigint(round({epoch} * {MICROS})) "
+        f"case when abs({epoch}) < {LATEST_EPOCH_SECOND} then bigint(rint({epoch} * {MICROS})) "
         f"when {epoch} >= {EARLIEST_EPOCH_NANOSECOND} then try_cast({value} as bigint) div 1000 end"
     )
 
