@@ -31,7 +31,12 @@ def _with_columns_of(other: DataFrame, frame: DataFrame) -> DataFrame:
         if len(kinds) > 1 and "struct<" in "".join(kinds):
             raise sail.refusal(f"the parts of an input differ in the fields of `{field.name}`")
     missing = {field.name: F.lit(None).cast(field.dataType) for field in other.schema if field.name not in own}
-    return frame.withColumns(missing) if missing else frame
+    return with_columns(frame, missing)
+
+
+def with_columns(frame: DataFrame, columns: dict[str, Column]) -> DataFrame:
+    """For columns of which there may be none, as Spark Connect refuses an empty `withColumns`."""
+    return frame.withColumns(columns) if columns else frame
 
 
 def named(columns: Mapping[str, Column]) -> list[Column]:

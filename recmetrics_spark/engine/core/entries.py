@@ -25,7 +25,7 @@ from recmetrics_spark.engine.items.item_table import Items, with_popularity_rank
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.metrics.attention import Attention
 from recmetrics_spark.metrics.registry import Rows, Top, or_zero
-from recmetrics_spark.spark.frames import beside, field_of, named, or_false, present
+from recmetrics_spark.spark.frames import beside, field_of, named, or_false, present, with_columns
 
 
 def with_arrays(judged: DataFrame, lists: DataFrame, layout: Layout) -> DataFrame:
@@ -53,7 +53,7 @@ def with_other_lists(listed: DataFrame, layout: Layout, models: Models, selectio
         columns |= {f"baseline_{name}": of_any([models.baseline or ""], name) for name in names}
     if selection.needs("served_list"):
         columns |= {f"saw_{name}": of_any(models.served, name) for name in names}
-    return listed.withColumns(columns) if columns else listed
+    return with_columns(listed, columns)
 
 
 def with_users(listed: DataFrame, had: DataFrame, items: Items, layout: Layout, selection: Selection) -> DataFrame:
@@ -105,7 +105,7 @@ def with_item_facts(rows: DataFrame, items: Items, selection: Selection) -> Data
         facts["has_taste"] = F.col("liked").isNotNull()
         facts["familiar"] = F.col("hit") & or_false(F.arrays_overlap("categories", "liked"))
     rows = items.look_up(rows, *wanted) if wanted else rows
-    rows = rows.withColumns(facts) if facts else rows
+    rows = with_columns(rows, facts)
     return with_popularity_rank(rows, items.frame) if selection.needs("popularity_rank") else rows
 
 

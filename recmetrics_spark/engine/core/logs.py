@@ -13,7 +13,7 @@ from recmetrics_spark.inputs.roles.propensities import PROPENSITIES
 from recmetrics_spark.inputs.roles.row_typer import ENTRY
 from recmetrics_spark.inputs.roles.typed_rows import TypedRows
 from recmetrics_spark.quality.census import Census
-from recmetrics_spark.spark.frames import looked_up, named, stacked
+from recmetrics_spark.spark.frames import looked_up, stacked, with_columns
 
 
 def logged_lists(
@@ -28,7 +28,7 @@ def logged_lists(
     rows = _stacked_logs([good_rows(part, census, part.frame) for part in parts])
     only_model = {"model": F.lit(census.models[0])} if len(census.models) == 1 else {}
     rows = rows.drop(*only_model).repartition(partitions, *layout.unit_keys)  # one key fewer to sort each row by
-    return rank.lists_of_rows(rows, layout, details, selection.depth).select("*", *named(only_model))
+    return with_columns(rank.lists_of_rows(rows, layout, details, selection.depth), only_model)
 
 
 def neighbouring_rows(parts: list[TypedRows]) -> DataFrame:

@@ -16,7 +16,7 @@ from recmetrics_spark.engine.core.timing import latest_moment
 from recmetrics_spark.inputs.layout import USER, Layout
 from recmetrics_spark.inputs.values.copies import with_copies_marked
 from recmetrics_spark.inputs.values.times import DAY, MINUTE, SECOND
-from recmetrics_spark.spark.frames import named, present
+from recmetrics_spark.spark.frames import named, present, with_columns
 
 # The lists may name a user too, and the two meet in one row.
 EVENTS_USER = "events_user"
@@ -49,4 +49,4 @@ def truth_of(events: DataFrame, layout: Layout, amounts: list[str], partitions: 
         *named({name: F.sum(F.when(counts, F.col(name))) for name in amounts}),
         *ranges(attributes),
     )
-    return items.withColumns(over_unit(attributes, Window.partitionBy(*layout.unit_keys))) if attributes else items
+    return with_columns(items, over_unit(attributes, Window.partitionBy(*layout.unit_keys)))

@@ -25,7 +25,7 @@ from recmetrics_spark.inputs.readers.listing import BLOCK, FILE, HEAD_BYTES, Lis
 from recmetrics_spark.inputs.readers.reading import Parsed, Reading
 from recmetrics_spark.names import identifier, name_key
 from recmetrics_spark.spark import sail
-from recmetrics_spark.spark.frames import stacked
+from recmetrics_spark.spark.frames import stacked, with_columns
 from recmetrics_spark.store.files import local_path, reaching
 
 _FORMATS = ("parquet", "csv", "json", "trec", "delta", "iceberg")
@@ -59,9 +59,7 @@ def read_table(reading: Reading, path: str, format: str | None) -> DataFrame:
     rows = reading.spark.read.options(**reading.source.options, metadataAsDataRead=True).load(path, format=format)
     floats = [name for name, kind in rows.dtypes if kind in ("float", "double")]
     # No filter is moved past a random number, so none skips files by those bounds.
-    return (
-        rows.withColumns({name: F.when(F.rand() >= 0, rows[identifier(name)]) for name in floats}) if floats else rows
-    )
+    return with_columns(rows, {name: F.when(F.rand() >= 0, rows[identifier(name)]) for name in floats})
 
 
 class SailListing(Listing):
