@@ -13,7 +13,6 @@ from recmetrics_spark.engine.items.background import Background
 from recmetrics_spark.engine.prepare import Prepared
 from recmetrics_spark.engine.stored import credit, nightly_sums
 from recmetrics_spark.experiment.night import sums
-from recmetrics_spark.inputs.layout import sum_column
 from recmetrics_spark.metrics.registry import ratio
 from recmetrics_spark.names import matching, name_key
 from recmetrics_spark.spark.frames import named, stacked
@@ -91,8 +90,7 @@ class Evaluation:
 
 
 def _row_per_label(scores: Scores) -> DataFrame:
-    ys = F.array(*(sum_column("y", label) for label in scores.fields))
-    xs = F.array(*(sum_column(fields[-1] if "x" in fields else "n", label) for label, fields in scores.fields.items()))
+    ys, xs = (F.array(*(scores.column(field, label) for label in scores.fields)) for field in "yx")
     rows = scores.frame.withColumn("xs", xs).select("*", F.posexplode(ys).alias("label", "y"))
     label, x = F.col("label"), F.get("xs", F.col("label"))
     metric = F.get(F.array(*map(F.lit, scores.fields)), label)

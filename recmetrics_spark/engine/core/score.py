@@ -1,7 +1,10 @@
 """Each list's y and x for every per-unit metric and K, from one aggregation for each kind of row that they read."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -35,6 +38,13 @@ class Scores:
 
     frame: DataFrame
     fields: Fields
+    # For each label, the first that is known to be taken over the same lists. Their n need be added up only once.
+    counted_like: Mapping[str, str] | None = None
+
+    def column(self, field: str, label: str) -> str:
+        if field != "n" and field in self.fields[label]:
+            return sum_column(field, label)
+        return sum_column("n", self.counted_like[label] if self.counted_like else label)
 
 
 def sum_columns(fields: Fields) -> list[str]:
@@ -64,16 +74,20 @@ def scores_of_shown(shown: DataFrame, kind: Rows, values: Values, layout: Layout
 
 def scores_of(lists: DataFrame, values: Values, layout: Layout, models: Models) -> Scores:
     """`lists` have the labels' terms. A list that a label is not taken over gets nulls for it."""
-    columns, fields = {}, {}
+    nullable = {each.name for each in lists.schema if each.nullable}
+    columns, fields, counted_like = {}, {}, {}
+    first_with: dict[frozenset[str], str] = {}
     for label, value in values.items():
-        fields[str(label)] = ["n", "y"] if value.x is None else ["n", "y", "x"]
-        counts = _is_taken_over(label, models)
-        for field in fields[str(label)][1:]:
-            counts &= F.col(sum_column(field, label)).isNotNull()
+        own = ["y"] if value.x is None else ["y", "x"]
+        conditions = _is_taken_over(label, models)
+        conditions |= {name: F.isnotnull(name) for field in own if (name := sum_column(field, label)) in nullable}
+        fields[str(label)] = ["n", *own]
+        counted_like[str(label)] = first_with.setdefault(frozenset(conditions), str(label))
+        counts = reduce(and_, conditions.values())
         columns[sum_column("n", label)] = F.when(counts, 1.0)
-        own = ["y", *fields[str(label)][2:], *([*_WEIGHT_SUMS[1:], *OTHER_CURVES] if value.weighting else [])]
+        own += [*_WEIGHT_SUMS[1:], *OTHER_CURVES] if value.weighting else []
         columns |= {sum_column(field, label): F.when(counts, F.col(sum_column(field, label))) for field in own}
-    return Scores(lists.select(*_keys(layout), *named(columns)), fields)
+    return Scores(lists.select(*_keys(layout), *named(columns)), fields, counted_like)
 
 
 def scored(lists: DataFrame) -> DataFrame:
@@ -87,7 +101,9 @@ def _keys(layout: Layout) -> list[str]:
 
 def _terms(value: Value) -> dict[str, Column]:
     terms = {"y": value.y} if value.x is None else {"y": value.y, "x": value.x}
-    terms = {field: F.nanvl(term.cast("double"), F.lit(None)) for field, term in terms.items()}
+    terms = {field: term.cast("double") for field, term in terms.items()}
+    if math.isinf(value.highest):  # a value with bounds is kept within them, and so is never NaN
+        terms = {field: F.nanvl(term, F.lit(None)) for field, term in terms.items()}
     if weighting := value.weighting:
         weight = weighting.weight
         terms |= {"total": F.sum(weight), "squares": F.sum(weight * weight), "largest": F.max(weight)}
@@ -101,16 +117,18 @@ def could_draw_events() -> Column:
     return F.col("served") & F.col("was_listed")
 
 
-def _is_taken_over(label: Label, models: Models) -> Column:
+def _is_taken_over(label: Label, models: Models) -> dict[str, Column]:
+    """What a list must be. Each condition has a name, by which labels are compared."""
     if label.metric.over == "served":
-        condition = could_draw_events() if "truth" in label.needs else F.col("served")
+        conditions = {"drew": could_draw_events()} if "truth" in label.needs else {"served": F.col("served")}
     elif label.metric.over == "asked":
-        condition = F.col("in_population") | (F.col("is_empty") & (is_of(models.like_served) | F.col("was_listed")))
+        was_asked = F.col("is_empty") & (is_of(models.like_served) | F.col("was_listed"))
+        conditions = {"asked": F.col("in_population") | was_asked}
     else:
-        condition = F.col("in_population")
+        conditions = {"population": F.col("in_population")}
     if Selection([label]).columns_of("recommendations"):  # a built list has no such row, and its sums would pass as 0
-        condition &= ~is_of(models.built)
-    return condition
+        conditions["not_built"] = ~is_of(models.built)
+    return conditions
 
 
 def weight_sums(scores: list[Scores], values: Values, models: Models) -> DataFrame | None:

@@ -7,7 +7,6 @@ from pyspark.sql import functions as F
 
 from recmetrics_spark.engine.core.lists import is_of
 from recmetrics_spark.engine.evaluation import Evaluation
-from recmetrics_spark.inputs.layout import sum_column
 from recmetrics_spark.metrics import Label
 from recmetrics_spark.metrics.registry import Top, ratio
 from recmetrics_spark.spark.frames import field_of_each, named, stacked
@@ -71,7 +70,7 @@ def _pairs(evaluation: Evaluation, models: list[str], against: str, label: Label
     """A row per unit and model, with its `value` and the `baseline_value`."""
     keys = evaluation.inputs.layout.unit_keys
     (scores,) = (each for each in evaluation.scores if str(label) in each.fields)
-    y, x = (F.col(sum_column(field, label)) for field in ("y", "x" if "x" in scores.fields[str(label)] else "n"))
+    y, x = (F.col(scores.column(field, str(label))) for field in "yx")
     values = scores.frame.select(*keys, "model", ratio(y, x).alias("value")).dropna(subset="value")
     baseline = values.where(is_of([against])).select(*keys, F.col("value").alias("baseline_value"))
     return values.where(is_of(models)).join(baseline, keys)

@@ -26,12 +26,7 @@ def by_cluster(scores: Scores, cluster: list[str], slices: Slices) -> DataFrame:
 
 def totals(scores: Scores, cluster: list[str], slices: Slices, baseline: str | None) -> DataFrame:
     """A row per model, slice and metric: its `own` Sums and, with a baseline, what is `shared` with that."""
-    each_label = {
-        field: F.array(
-            *(F.sum(sum_column(field if field in own else "n", label)) for label, own in scores.fields.items())
-        )
-        for field in ("n", "y", "x")
-    }
+    each_label = {field: F.array(*(F.sum(scores.column(field, label)) for label in scores.fields)) for field in "nyx"}
     # A first aggregation only pays where many segments would multiply the rows.
     spread = slices.spread(by_cluster(scores, cluster, slices) if len(slices.segments) > 2 else scores.frame)
     clusters = spread.groupBy(*cluster, "model", *SLICE).agg(*named(each_label))
