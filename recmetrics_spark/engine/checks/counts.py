@@ -7,9 +7,14 @@ from recmetrics_spark.config.models import Models
 from recmetrics_spark.config.selection import Selection
 from recmetrics_spark.engine.core.lists import has_list, is_of, left_out
 from recmetrics_spark.engine.summary.slices import Slices
-from recmetrics_spark.spark.frames import named, present
+from recmetrics_spark.spark.frames import present
 
 _OF_ROWS = ("rows", "duplicate_rows", "conflicting_rows", "repeated_items", "tied_scores", "spread_ranks")
+_OF_EVENTS = ("relevant_items", "relevant_rows", "duplicate_events")
+_SIZES = ("length", "filled", "hits", "held", "early_events")
+_OF_LIST = ("served", "merged", "is_empty", "in_population", "is_open")
+_OF_UNIT = ("stands_for_unit", "was_listed", "listed_by", "shares_unit", "has_events")
+_CONFLICTS = ("several_users", "several_segment_values")
 
 
 def list_counts(
@@ -22,8 +27,7 @@ def list_counts(
     of_lists = {
         "judged_lists": F.lit(True),
         "units": unit,
-        "several_users": unit & F.col("several_users"),
-        "several_segment_values": unit & F.col("several_segment_values"),
+        **{name: unit & F.col(name) for name in _CONFLICTS},
         "in_shared_units": F.col("shares_unit"),
         "lists": served,
         "empty": F.col("is_empty"),
@@ -43,23 +47,24 @@ def list_counts(
         "early_events": F.when(served, F.col("early_events")),
         "list_events": F.when(served, F.col("relevant_rows")),
     }
-    for name in ("relevant_items", "relevant_rows", "duplicate_events"):
+    for name in _OF_EVENTS:
         of_lists |= {name: F.col(name), f"{name}_of_units": F.when(unit, F.col(name))}
     of_lists |= {reason: F.when(applies, F.col("rows")) for reason, applies in left_out(models).items()}
     of_lists |= {f"slots_{k or 0}": _slots_down_to(k) for k in selection.ks}
     for name in present(_OF_ROWS, judged):
         of_lists[name] = F.when(served, F.col(name))
     if last_closed is not None:
-        of_lists["open_windows"] = served & (F.col("time") > last_closed)
+        judged = judged.withColumn("is_open", F.col("time") > last_closed)
+        of_lists["open_windows"] = served & F.col("is_open")
     if "listed_by" in judged.columns:
         for number, model in enumerate(models.logged):
             of_lists[f"shared_{number}"] = served & F.array_contains("listed_by", model)
 
-    counts = {name: F.sum(term.cast("long")) for name, term in of_lists.items()}
-    if slices.segments:  # their values have few combinations, which are spread over the slices once they are counted
-        judged = judged.groupBy("model", *slices.segments.values()).agg(*named(counts))
-        counts = {name: F.sum(name) for name in counts}
-    return slices.totals(slices.spread(judged), counts).fillna(0)
+    # Most lists are like many others in all that is read of them here, so each kind of list is looked at once.
+    read = present([*_OF_LIST, *_OF_UNIT, *_CONFLICTS, *_SIZES, *_OF_ROWS, *_OF_EVENTS], judged)
+    kinds = judged.groupBy("model", *slices.segments.values(), *read).count()
+    counts = {name: F.sum(term.cast("long") * F.col("count")) for name, term in of_lists.items()}
+    return slices.totals(slices.spread(kinds), counts).fillna(0)
 
 
 def _slots_down_to(depth: int | None) -> Column:
