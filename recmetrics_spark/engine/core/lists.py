@@ -95,7 +95,7 @@ def with_served(lists: DataFrame, layout: Layout, models: Models) -> DataFrame:
 
 def with_shape(lists: DataFrame) -> DataFrame:
     """What steps that have no arrays need of them: the number of slots `filled` and, if there are gaps, which."""
-    gapped = F.when(F.size("slots") < F.array_max("slots"), F.col("slots"))
+    gapped = F.when(F.size("slots") < F.try_element_at("slots", F.lit(-1)), F.col("slots"))
     columns = {"filled": F.array_size("slots"), "gapped": gapped}
     if "sides" in lists.columns:
         columns["leading_side"] = F.get(F.array_remove("sides", 0), 0)
