@@ -18,7 +18,7 @@ from recmetrics_spark.engine.summary.slices import Slices
 from recmetrics_spark.engine.summary.totals import Totals
 from recmetrics_spark.inputs.layout import USER
 from recmetrics_spark.quality.list_counts import ListCounts
-from recmetrics_spark.spark.frames import collect_together, stacked
+from recmetrics_spark.spark.frames import collect_together, place_in, stacked
 from recmetrics_spark.tables import OVERALL, Row
 
 
@@ -106,8 +106,10 @@ def _share_a_cluster(evaluation: Evaluation) -> bool:
     inputs, cluster = evaluation.inputs, evaluation.inputs.layout.cluster
     if inputs.judged_on_every_unit or not inputs.models.all[1:]:
         return bool(inputs.judged_on_every_unit)
-    pairs = scored(evaluation.judged).select(*cluster, "model").distinct()
-    return bool(pairs.groupBy(*cluster).count().agg(F.max("count") > 1).collect()[0][0])
+    # The least of a text would take the aggregation off generated code.
+    model = place_in(F.array(*map(F.lit, inputs.models.all)), F.col("model"))
+    clusters = scored(evaluation.judged).groupBy(*cluster).agg((F.min(model) != F.max(model)).alias("is_shared"))
+    return bool(clusters.agg(F.max("is_shared")).collect()[0][0])
 
 
 def _of_items(evaluation: Evaluation, slices: Slices) -> dict[object, DataFrame]:
