@@ -1,4 +1,7 @@
-"""Everything small that the main pass gives, from one action."""
+"""Everything small that the main pass gives, from two actions.
+
+The first fills the caches. Spark plans a query anew whenever a stage of it ends, so the wide one comes after that.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,12 +49,19 @@ def gather(evaluation: Evaluation, values: Values, watched: Sequence[str], hashe
     slices = Slices(inputs.layout.segment_columns)
     _, last_event = inputs.census.span("interactions")
     last_closed = last_event - attribution.micros(window) if window else None
+    may_be_apart = any(inputs.baselines) and models.all[1:] and not inputs.judged_on_every_unit
+    first = collect_together(
+        {
+            "counts": list_counts(judged, slices, models, selection, last_closed),
+            "shared": _shared_clusters(judged, inputs.layout.cluster, models.all) if may_be_apart else None,
+        }
+    )
+    is_paired = bool(inputs.judged_on_every_unit) or any(row["count"] for row in first["shared"])
     queries: dict[object, DataFrame | None] = {
-        "counts": list_counts(judged, slices, models, selection, last_closed),
         "weights": weight_sums(evaluation.scores, values, models),
         "slots": slots.slot_counts(judged, counted_slots(selection)),
         **{("hashes", name): query for name, query in hashes.items()},
-        **_of_scores(evaluation, slices),
+        **_of_scores(evaluation, slices, is_paired),
         **_of_items(evaluation, slices),
     }
     if watched:
@@ -67,7 +77,7 @@ def gather(evaluation: Evaluation, values: Values, watched: Sequence[str], hashe
     found = collect_together(queries)
 
     segments, labels = [OVERALL, *slices.segments], [str(label) for label in values]
-    counts = sorted(found["counts"], key=lambda row: (segments.index(row["segment"]), row["segment_value"]))
+    counts = sorted(first["counts"], key=lambda row: (segments.index(row["segment"]), row["segment_value"]))
     return Gathered(
         counts=ListCounts(sorted(counts, key=lambda row: models.all.index(row["model"])), models),
         totals={name: totals.read_totals(found["totals", name], found["wins", name]) for name in inputs.baselines},
@@ -85,10 +95,9 @@ def gather(evaluation: Evaluation, values: Values, watched: Sequence[str], hashe
     )
 
 
-def _of_scores(evaluation: Evaluation, slices: Slices) -> dict[object, DataFrame]:
+def _of_scores(evaluation: Evaluation, slices: Slices, is_paired: bool) -> dict[object, DataFrame]:
     inputs, layout = evaluation.inputs, evaluation.inputs.layout
     queries: dict[object, DataFrame] = {}
-    is_paired = any(inputs.baselines) and _share_a_cluster(evaluation)
     for name in inputs.baselines if evaluation.scores else []:
         other = name if is_paired else None
         queries["totals", name] = stacked(
@@ -101,15 +110,12 @@ def _of_scores(evaluation: Evaluation, slices: Slices) -> dict[object, DataFrame
     return queries
 
 
-def _share_a_cluster(evaluation: Evaluation) -> bool:
+def _shared_clusters(judged: DataFrame, cluster: list[str], models: list[str]) -> DataFrame:
     """The arms of an A/B test may share no user, which spares them the paired sums and the wins."""
-    inputs, cluster = evaluation.inputs, evaluation.inputs.layout.cluster
-    if inputs.judged_on_every_unit or not inputs.models.all[1:]:
-        return bool(inputs.judged_on_every_unit)
     # The least of a text would take the aggregation off generated code.
-    model = place_in(F.array(*map(F.lit, inputs.models.all)), F.col("model"))
-    clusters = scored(evaluation.judged).groupBy(*cluster).agg((F.min(model) != F.max(model)).alias("is_shared"))
-    return bool(clusters.agg(F.max("is_shared")).collect()[0][0])
+    model = place_in(F.array(*map(F.lit, models)), F.col("model"))
+    clusters = scored(judged).groupBy(*cluster).agg((F.min(model) != F.max(model)).alias("is_shared"))
+    return clusters.where("is_shared").groupBy().count()
 
 
 def _of_items(evaluation: Evaluation, slices: Slices) -> dict[object, DataFrame]:
