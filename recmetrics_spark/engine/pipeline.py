@@ -88,7 +88,7 @@ def run_pipeline(frames: Frames, options: Options, job_needs: JobNeeds, cache: C
     reads_grades = any("truth" in label.needs for own in by_rows.values() for label in own)
     if reads_grades or job_needs.watched or inputs.knows_users or options.item_groups:
         matches = cache.keep(matches)
-    judged = cache.keep(_judged(matches, relevant, inputs, background))
+    judged = cache.keep_wide(_judged(matches, relevant, inputs, background), inputs.layout.unit_keys)
 
     scores = [score.scores_of(score.scored(judged), relevant, inputs.layout, inputs.models)] if relevant else []
     if by_rows:

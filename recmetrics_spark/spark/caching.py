@@ -12,7 +12,16 @@ from typing import Any
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
+from pyspark.sql.types import (
+    ArrayType,
+    BooleanType,
+    DataType,
+    IntegralType,
+    MapType,
+    StringType,
+    StructField,
+    StructType,
+)
 
 from recmetrics_spark.errors import InputError
 from recmetrics_spark.names import dotted_identifier
@@ -21,6 +30,7 @@ from recmetrics_spark.spark.session import has_local_master
 
 log = logging.getLogger(__name__)
 
+_COMPRESSED = (BooleanType, IntegralType, StringType)
 _SCRATCH = "recmetrics_scratch_"
 # No run on Databricks serverless lasts longer, so an older scratch table is that of a killed one.
 _LONGEST_RUN_SECONDS = 7 * 24 * 3600
@@ -62,6 +72,17 @@ class Cache:
                 self._releases.append(unique.unpersist)
                 return unique
         return self._write_and_reread(frame, name)
+
+    def keep_wide(self, frame: DataFrame, keys: list[str]) -> DataFrame:
+        """As `keep`, for a frame with many counts, flags and texts. It stays partitioned by `keys`.
+
+        Spark's cache tries several compressions on each such column. As one struct they take more room, and less time.
+        """
+        if sail.is_running():
+            return self.keep(frame)
+        small = [each.name for each in frame.schema if isinstance(each.dataType, _COMPRESSED) and each.name not in keys]
+        packed = frame.withColumn("small", F.struct(*small)).drop(*small)
+        return self.keep(packed).select("*", "small.*").drop("small")
 
     def keep_apart(self, frame: DataFrame) -> DataFrame:
         """As `keep`, for the end of a long plan, which Spark would analyse again for each query on it.
